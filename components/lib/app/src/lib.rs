@@ -1,0 +1,58 @@
+//! What a `wasi:cli` application needs on `wasm32-unknown-unknown`, where std has no I/O.
+
+mod output;
+
+use std::fmt::Display;
+use std::io::Write;
+
+pub use output::Output;
+pub use usbstack_text::{printable, printable_json};
+pub use wasip2;
+
+/// An exit code.
+pub type Status = u8;
+
+pub const SUCCESS: Status = 0;
+pub const FAILURE: Status = 1;
+
+/// Exports `fn(Arguments) -> Status` as the component's command. `Arguments` is a clap parser.
+#[macro_export]
+macro_rules! main {
+    ($main:expr) => {
+        struct Application;
+        impl $crate::wasip2::exports::cli::run::Guest for Application {
+            fn run() -> ::std::result::Result<(), ()> {
+                $crate::run($main)
+            }
+        }
+        $crate::wasip2::cli::command::export!(Application);
+    };
+}
+
+#[doc(hidden)]
+#[expect(clippy::result_unit_err, reason = "this is the type of wasi:cli/run")]
+pub fn run<A: clap::Parser>(main: impl FnOnce(A) -> Status) -> Result<(), ()> {
+    std::panic::set_hook(Box::new(|panic| complain(panic)));
+    let status = match A::try_parse_from(wasip2::cli::environment::get_arguments()) {
+        Ok(arguments) => main(arguments),
+        Err(usage) => {
+            let mut output = if usage.use_stderr() { Output::stderr() } else { Output::stdout() };
+            _ = output.write_all(usage.to_string().as_bytes());
+            usage.exit_code() as Status
+        }
+    };
+    match status {
+        SUCCESS => Ok(()),
+        FAILURE => Err(()),
+        other => {
+            wasip2::cli::exit::exit_with_code(other);
+            Err(())
+        }
+    }
+}
+
+/// Writes one line on stderr. The message may quote a device: it is made printable here.
+pub fn complain(message: impl Display) {
+    // With stderr gone there is nowhere left to report to.
+    _ = Output::stderr().write_all(format!("usbstack: {}\n", printable(&message.to_string())).as_bytes());
+}

@@ -1,0 +1,68 @@
+//! The `block` interface.
+
+#[doc(hidden)]
+pub mod export;
+mod import;
+
+pub use import::{ImportedBlock, ImportedDisk};
+
+use crate::{
+    Chunk, Data, DiskId, DiskInfo, ErrorKind, Extent, Form, OpenOptions, Payload, Result, Selector, Transfer, chunk,
+};
+
+pub trait Block {
+    type Disk: Disk;
+
+    fn list_disks(&self, selector: Selector) -> Result<Vec<DiskInfo>>;
+    fn open(&self, id: DiskId, options: OpenOptions) -> Result<Self::Disk>;
+}
+
+pub trait Disk {
+    type Transfer: Transfer;
+
+    fn info(&self) -> DiskInfo;
+    /// Answer by value with [`Chunk::Bytes`]: the bindings pack it if it crosses a link.
+    fn read(&mut self, offset: u64, length: u32, form: Form, next: &[Extent]) -> Result<Chunk<Self::Transfer>>;
+    fn write(&mut self, offset: u64, data: &Payload) -> Result<()>;
+    fn flush(&mut self) -> Result<()>;
+    fn set_format(&mut self, format: &str) -> Result<()>;
+
+    /// As [`read`](Self::read), with the bytes brought into memory.
+    fn read_data(&mut self, offset: u64, length: u32, form: Form, next: &[Extent]) -> Result<Data> {
+        chunk::fetch(form, |form| self.read(offset, length, form, next))
+    }
+
+    /// Fills `buffer`, by value.
+    fn read_exact(&mut self, mut offset: u64, mut buffer: &mut [u8]) -> Result<()> {
+        while !buffer.is_empty() {
+            let data = self.read_data(offset, buffer.len().try_into().unwrap_or(u32::MAX), Form::Lines, &[])?;
+            let Some(filled) = buffer.split_off_mut(..data.len()).filter(|filled| !filled.is_empty()) else {
+                return Err(ErrorKind::Protocol.because(format!("the disk gave a wrong length at byte {offset}")));
+            };
+            filled.copy_from_slice(&data);
+            offset += data.len() as u64;
+        }
+        Ok(())
+    }
+}
+
+impl DiskInfo {
+    /// Whether `read` takes this range.
+    pub fn check_read(&self, offset: u64, length: u64) -> Result<()> {
+        if length == 0 || offset.checked_add(length).is_none_or(|end| end > self.size) {
+            let message = format!("{length} bytes at {offset} are outside the disk's {} bytes", self.size);
+            return Err(ErrorKind::InvalidArgument.because(message));
+        }
+        Ok(())
+    }
+
+    /// Whether `write` takes this range.
+    pub fn check_write(&self, offset: u64, length: u64) -> Result<()> {
+        let block = u64::from(self.block_size);
+        if !offset.is_multiple_of(block) || !length.is_multiple_of(block) {
+            let message = format!("{length} bytes at {offset} are not whole {block}-byte blocks");
+            return Err(ErrorKind::InvalidArgument.because(message));
+        }
+        self.check_read(offset, length)
+    }
+}

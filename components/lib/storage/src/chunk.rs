@@ -1,0 +1,119 @@
+//! What a read gives, with its forms hidden from driver code.
+
+use std::ops::{Deref, Range};
+
+use crate::{ErrorKind, Form, Packed, Result, Transfer, WasiTransfer, types};
+
+/// The WIT's `chunk`, over any kind of transfer.
+#[derive(Debug)]
+pub enum Chunk<T> {
+    Bytes(Vec<u8>),
+    Lines(Packed),
+    Held { transfer: T, skip: u32, length: u32 },
+    Zeros(u32),
+}
+
+/// A chunk's bytes, in this component's memory.
+#[derive(Debug)]
+pub struct Data(Buffer);
+
+#[derive(Debug)]
+enum Buffer {
+    Bytes(Vec<u8>, Range<usize>),
+    Lines(Packed),
+}
+
+impl<T> Chunk<T> {
+    pub fn len(&self) -> u32 {
+        match self {
+            Self::Bytes(bytes) => bytes.len() as u32,
+            Self::Lines(packed) => packed.as_bytes().len() as u32,
+            Self::Held { length, .. } | Self::Zeros(length) => *length,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Keeps at most the first `keep` bytes, without touching them.
+    pub fn truncate(&mut self, keep: u32) {
+        match self {
+            Self::Bytes(bytes) => bytes.truncate(keep as usize),
+            Self::Lines(Packed { length, .. }) | Self::Held { length, .. } | Self::Zeros(length) => {
+                *length = keep.min(*length);
+            }
+        }
+    }
+}
+
+impl<T: Transfer> Chunk<T> {
+    /// Brings the bytes into memory. `None` if a held chunk falls short: read it again by value.
+    pub fn into_data(self) -> Result<Option<Data>> {
+        let (bytes, skip, length) = match self {
+            Self::Bytes(bytes) => return Ok(Some(bytes.into())),
+            Self::Lines(packed) => return Ok(Some(Data(Buffer::Lines(packed)))),
+            Self::Zeros(length) => return Ok(Some(vec![0; length as usize].into())),
+            Self::Held { transfer, skip, length } => match transfer.wait() {
+                Ok(bytes) => (bytes, skip as usize, length as usize),
+                Err(error @ usbstack_usb::Error::Interrupted) => return Err(error.into()),
+                // Only the transport can recover, or name the cause.
+                Err(_) => return Ok(None),
+            },
+        };
+        let range = skip..skip.saturating_add(length);
+        Ok((range.end <= bytes.len()).then_some(Data(Buffer::Bytes(bytes, range))))
+    }
+}
+
+/// Calls `read` in `form`, and once more by value if a held chunk falls short.
+pub(crate) fn fetch<T: Transfer>(form: Form, mut read: impl FnMut(Form) -> Result<Chunk<T>>) -> Result<Data> {
+    if let Some(data) = read(form)?.into_data()? {
+        return Ok(data);
+    }
+    let data = read(Form::Lines)?.into_data()?;
+    data.ok_or_else(|| ErrorKind::Protocol.because("the device sent less than it promised"))
+}
+
+impl Chunk<WasiTransfer> {
+    /// Takes what another component gave for a read of `asked` bytes.
+    pub fn from_wire(chunk: types::Chunk, asked: u32) -> Self {
+        let mut chunk = match chunk {
+            types::Chunk::Bytes(bytes) => Self::Bytes(bytes),
+            types::Chunk::Lines(packed) => Self::Lines(packed),
+            types::Chunk::Held(types::HeldData { transfer, skip, length }) => Self::Held { transfer, skip, length },
+            types::Chunk::Zeros(length) => Self::Zeros(length),
+        };
+        chunk.truncate(asked);
+        chunk
+    }
+
+    /// Packs plain bytes into lines, unless the reader asked for bytes.
+    pub fn into_wire(self, form: Form) -> types::Chunk {
+        match self {
+            Self::Bytes(bytes) if form == Form::Bytes => types::Chunk::Bytes(bytes),
+            Self::Bytes(bytes) => types::Chunk::Lines(Packed::new(&bytes)),
+            Self::Lines(packed) => types::Chunk::Lines(packed),
+            Self::Held { transfer, skip, length } => types::Chunk::Held(types::HeldData { transfer, skip, length }),
+            Self::Zeros(length) => types::Chunk::Zeros(length),
+        }
+    }
+}
+
+impl From<Vec<u8>> for Data {
+    fn from(bytes: Vec<u8>) -> Self {
+        let range = 0..bytes.len();
+        Self(Buffer::Bytes(bytes, range))
+    }
+}
+
+impl Deref for Data {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match &self.0 {
+            Buffer::Bytes(bytes, range) => &bytes[range.clone()],
+            Buffer::Lines(packed) => packed.as_bytes(),
+        }
+    }
+}

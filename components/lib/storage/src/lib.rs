@@ -1,0 +1,81 @@
+//! The `block` and `volume` interfaces for drivers and applications. `wit/storage` is their contract.
+//!
+//! A driver implements [`Block`] or [`Volume`] over the trait of the layer below, so it builds natively too.
+//! [`ImportedBlock`], [`export_block!`] and their `volume` twins make it a component.
+
+#[macro_use]
+mod bind;
+pub mod block;
+mod chunk;
+mod error;
+mod payload;
+pub mod volume;
+
+#[allow(unsafe_code)]
+mod bindings {
+    wit_bindgen::generate!({
+        path: ["../../../wit/usb", "../../../wit/storage"],
+        inline: "package usbstack:bindings; world types { import usbstack:storage/types@0.1.0; }",
+        with: {
+            "wasi:usb/errors@0.2.1": usbstack_usb::bindings::wasi::usb::errors,
+            "wasi:usb/transfers@0.2.1": usbstack_usb::bindings::wasi::usb::transfers,
+            "usbstack:storage/types@0.1.0": generate,
+            "usbstack:storage/types@0.1.0/error": crate::error::Error,
+        },
+        generate_unused_types: true,
+        additional_type_attributes: {
+            "usbstack:storage/types@0.1.0/line": [#[derive(zerocopy::FromBytes, zerocopy::IntoBytes, zerocopy::Immutable)]],
+            "usbstack:storage/types@0.1.0/selector": [#[derive(Default, PartialEq, Eq)]],
+            "usbstack:storage/types@0.1.0/disk-id": [#[derive(Default, PartialEq, Eq, PartialOrd, Ord, Hash)]],
+            "usbstack:storage/types@0.1.0/disk-info": [#[derive(PartialEq, Eq)]],
+            "usbstack:storage/types@0.1.0/open-options": [#[derive(Default, PartialEq, Eq)]],
+            "usbstack:storage/types@0.1.0/extent": [#[derive(PartialEq, Eq)]],
+            "usbstack:storage/types@0.1.0/file-range": [#[derive(PartialEq, Eq)]],
+            "usbstack:storage/types@0.1.0/timestamp": [#[derive(PartialEq, Eq)]],
+            "usbstack:storage/types@0.1.0/times": [#[derive(Default, PartialEq, Eq)]],
+            "usbstack:storage/types@0.1.0/entry": [#[derive(PartialEq, Eq)]],
+        },
+    });
+}
+
+/// The generated `types` interface, for components that name it in their own WIT.
+pub mod types {
+    pub use crate::bindings::usbstack::storage::types::*;
+    pub use crate::error::Error;
+}
+
+pub use block::{Block, Disk, ImportedBlock};
+pub use chunk::{Chunk, Data};
+pub use types::{
+    Attributes, DiskId, DiskInfo, Entry, EntryId, EntryKind, Error, ErrorKind, Extent, FileRange, Form, FormatOptions,
+    Line, Listing, OpenOptions, Packed, Payload, Selector, Times, Timestamp, VolumeInfo,
+};
+pub use usbstack_usb::{Transfer, WasiTransfer};
+pub use volume::{FileSystem, ImportedVolume, Volume};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// The most that one write may carry.
+pub const MAX_PAYLOAD: u32 = 16 << 20;
+
+/// A component's one driver. The export macros implement this.
+#[doc(hidden)]
+pub trait Singleton: 'static {
+    type Driver: 'static;
+    fn with<R>(call: impl FnOnce(&Self::Driver) -> R) -> R;
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! singleton {
+    ($name:ident: $driver:ty = $new:expr) => {
+        struct $name;
+        impl $crate::Singleton for $name {
+            type Driver = $driver;
+            fn with<R>(call: impl FnOnce(&$driver) -> R) -> R {
+                ::std::thread_local!(static DRIVER: $driver = $new);
+                DRIVER.with(call)
+            }
+        }
+    };
+}

@@ -1,0 +1,97 @@
+//! WASI USB for drivers.
+//!
+//! A driver is generic over [`Host`]. In a component that is [`Wasi`]; natively it is a back end.
+
+mod imported;
+mod request;
+mod strings;
+mod traits;
+
+/// The generated bindings, for components that use WASI USB directly or name its types in their own WIT.
+#[allow(unsafe_code)]
+pub mod bindings {
+    wit_bindgen::generate!({
+        path: "../../../wit/usb",
+        world: "imports",
+        additional_derives: [PartialEq, Eq],
+    });
+}
+
+pub use bindings::wasi::usb::{
+    configuration::ConfigValue,
+    descriptors::{ConfigurationDescriptor, DeviceDescriptor, EndpointDescriptor, InterfaceDescriptor},
+    device::{DeviceLocation, UsbSpeed},
+    errors::LibusbError as Error,
+    transfers::{Transfer as WasiTransfer, TransferOptions, TransferSetup, TransferType},
+};
+pub use imported::{Wasi, WasiDevice};
+pub use request::Request;
+pub use strings::Strings;
+pub use traits::{Device, Handle, Host, Transfer};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    /// The cause, in words for a message.
+    pub fn cause(self) -> &'static str {
+        match self {
+            Self::Io => "input/output error",
+            Self::InvalidParam => "invalid request",
+            Self::Access => "permission denied",
+            Self::NoDevice => "the device was unplugged",
+            Self::NotFound => "no such interface or endpoint",
+            Self::Busy => "in use by another program",
+            Self::Timeout => "the device did not answer in time",
+            Self::Overflow => "the device sent too much",
+            Self::Pipe => "the endpoint stalled",
+            Self::Interrupted => "interrupted",
+            Self::NoMem => "a limit on transfers was reached",
+            Self::NotSupported => "not supported on this system",
+            Self::Other => "unknown USB error",
+        }
+    }
+
+    /// The message for a device that could not be opened or claimed.
+    pub fn opening(self, device: &DeviceDescriptor) -> String {
+        let advice = match self {
+            Self::Access => "; see docs/devices.md for the udev rule",
+            Self::NotSupported => "; see docs/devices.md for the driver that it needs",
+            _ => "",
+        };
+        format!("cannot open {}: {}{advice}", device.id(), self.cause())
+    }
+}
+
+impl DeviceDescriptor {
+    /// `VID:PID`, as lsusb writes it.
+    pub fn id(&self) -> String {
+        format!("{:04x}:{:04x}", self.vendor_id, self.product_id)
+    }
+}
+
+impl EndpointDescriptor {
+    pub fn is_in(&self) -> bool {
+        self.endpoint_address & 0x80 != 0
+    }
+
+    pub fn transfer_type(&self) -> TransferType {
+        match self.attributes & 3 {
+            0 => TransferType::Control,
+            1 => TransferType::Isochronous,
+            2 => TransferType::Bulk,
+            _ => TransferType::Interrupt,
+        }
+    }
+}
+
+impl InterfaceDescriptor {
+    /// The first IN endpoint of this type.
+    pub fn endpoint_in(&self, kind: TransferType) -> Option<&EndpointDescriptor> {
+        self.endpoints.iter().find(|e| e.is_in() && e.transfer_type() == kind)
+    }
+
+    /// The first OUT endpoint of this type.
+    pub fn endpoint_out(&self, kind: TransferType) -> Option<&EndpointDescriptor> {
+        self.endpoints.iter().find(|e| !e.is_in() && e.transfer_type() == kind)
+    }
+}

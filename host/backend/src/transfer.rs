@@ -1,0 +1,118 @@
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TransferKind {
+    Control,
+    Isochronous,
+    Bulk,
+    Interrupt,
+}
+
+/// A setup packet without `wLength`, which is the request's length.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Setup {
+    pub request_type: u8,
+    pub request: u8,
+    pub value: u16,
+    pub index: u16,
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub kind: TransferKind,
+    /// The address, with its direction bit. 0 for the default control pipe, in either direction.
+    pub endpoint: u8,
+    /// For control transfers.
+    pub setup: Setup,
+    /// Bytes to receive, or the length of `data`.
+    pub length: u32,
+    /// Empty for IN.
+    pub data: Vec<u8>,
+    /// Counted from the submit.
+    pub timeout: Option<Duration>,
+    /// A bulk stream, or 0.
+    pub stream: u32,
+    /// The length of each isochronous packet. They add up to `length`.
+    pub packets: Vec<u32>,
+}
+
+impl Request {
+    pub fn read(kind: TransferKind, endpoint: u8, length: u32) -> Self {
+        let (setup, data, packets) = Default::default();
+        Self { kind, endpoint, setup, length, data, timeout: None, stream: 0, packets }
+    }
+
+    pub fn write(kind: TransferKind, endpoint: u8, data: Vec<u8>) -> Self {
+        let length = data.len() as u32;
+        Self { data, ..Self::read(kind, endpoint, length) }
+    }
+
+    pub fn control_in(setup: Setup, length: u16) -> Self {
+        Self { setup, ..Self::read(TransferKind::Control, 0, length.into()) }
+    }
+
+    pub fn control_out(setup: Setup, data: Vec<u8>) -> Self {
+        Self { setup, ..Self::write(TransferKind::Control, 0, data) }
+    }
+
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    pub fn is_in(&self) -> bool {
+        let direction = if self.kind == TransferKind::Control { self.setup.request_type } else { self.endpoint };
+        direction & 0x80 != 0
+    }
+}
+
+/// How a transfer ended. One that failed can still have moved bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Completion {
+    pub status: Result<()>,
+    /// Bytes moved, in either direction.
+    pub moved: u32,
+    /// What IN received. Isochronous packets are joined without gaps.
+    pub data: Vec<u8>,
+    /// How each isochronous packet ended. A failed packet moved nothing.
+    pub packets: Vec<Packet>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Packet {
+    pub status: Result<()>,
+    pub moved: u32,
+}
+
+impl Completion {
+    pub fn failed(error: Error) -> Self {
+        Self { status: Err(error), moved: 0, data: Vec::new(), packets: Vec::new() }
+    }
+
+    /// Data or an error, as WASI USB must give. Bytes that came before a timeout or a cancel are not lost.
+    pub fn into_result(self) -> Result<Vec<u8>> {
+        match self.status {
+            Err(Error::Timeout | Error::Interrupted) if !self.data.is_empty() => Ok(self.data),
+            status => status.map(|()| self.data),
+        }
+    }
+}
+
+/// A submitted transfer. It runs, and times out, whether or not it is polled.
+///
+/// Dropping it cancels it, and returns only when it can take no more data from the device.
+pub trait Transfer: Send {
+    /// Works under any executor. It is not called again once it is ready.
+    fn poll(&mut self, context: &mut Context<'_>) -> Poll<Completion>;
+    /// Asks for an early end with `Interrupted`. It does nothing to a transfer that has finished.
+    fn cancel(&self);
+}
+
+impl dyn Transfer {
+    /// Blocks this thread until the transfer ends.
+    pub fn wait(mut self: Box<Self>) -> Completion {
+        futures_lite::future::block_on(std::future::poll_fn(|context| self.poll(context)))
+    }
+}

@@ -1,0 +1,68 @@
+//! What the test suites share: outside tools, the built binary, and a disk for native tests.
+
+mod disk;
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub use disk::{Call, NeverHeld, TestDisk};
+
+/// A program that we did not write. Formatters live in sbin, which a user's PATH may lack.
+pub fn tool(program: &str) -> Command {
+    let mut command = Command::new(program);
+    command.env("PATH", format!("{}:/usr/sbin:/sbin", std::env::var("PATH").unwrap())).env("LC_ALL", "C.UTF-8");
+    command
+}
+
+/// The folder that cargo builds into for this profile.
+pub fn profile_dir() -> PathBuf {
+    std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned()
+}
+
+/// The built command, with a compile cache that the tests share.
+pub fn usbstack(arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
+    let binary = profile_dir().join("usbstack");
+    assert!(binary.exists(), "{} is not built; run ./justw test", binary.display());
+    let mut command = Command::new(binary);
+    command.args(arguments).env("USBSTACK_CACHE", profile_dir().join("test-cache"));
+    command
+}
+
+pub trait Run {
+    /// Its stdout. Panics, with all that it printed, unless it exits with 0.
+    fn succeeds(&mut self) -> String;
+    /// Its stderr. Panics unless it exits with `code`.
+    fn fails(&mut self, code: i32) -> String;
+}
+
+fn finish(command: &mut Command, code: i32) -> (String, String) {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert_eq!(output.status.code(), Some(code), "{command:?}\n{stdout}\n{stderr}");
+    (stdout, stderr)
+}
+
+impl Run for Command {
+    fn succeeds(&mut self) -> String {
+        finish(self, 0).0
+    }
+
+    fn fails(&mut self, code: i32) -> String {
+        finish(self, code).1
+    }
+}
+
+/// Makes a sparse image and runs a formatter on it: `mkfs(path, size, &["mkfs.exfat", "-c", "4K"])`.
+pub fn mkfs(image: &Path, size: u64, formatter: &[&str]) {
+    File::create(image).unwrap().set_len(size).unwrap();
+    tool(formatter[0]).args(&formatter[1..]).arg(image).succeeds();
+}
+
+/// The same bytes for the same seed.
+pub fn noise(seed: u64, length: usize) -> Vec<u8> {
+    let mut bytes = vec![0; length];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}
