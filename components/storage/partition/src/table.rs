@@ -1,0 +1,140 @@
+//! A unit's partitions, whichever scheme lists them.
+
+use std::ops::Range;
+
+use usbstack_storage::{Disk, DiskId, DiskInfo, ErrorKind, Result};
+
+use crate::unit::{Unit, blocks};
+use crate::{gpt, mbr};
+
+/// How many partitions a message lists.
+const MAX_LISTED: usize = 8;
+
+#[derive(Clone)]
+pub struct Partition {
+    pub number: u32,
+    /// In blocks, as the table says: it may pass the unit's end.
+    pub span: Range<u64>,
+    /// What it is for, if not for a user's files.
+    pub role: Option<&'static str>,
+    pub entry: Entry,
+}
+
+/// Where a partition is listed.
+#[derive(Clone, Copy)]
+pub enum Entry {
+    Mbr { lba: u64, slot: usize },
+    Gpt { index: usize },
+}
+
+#[derive(Default)]
+pub struct Table {
+    pub partitions: Vec<Partition>,
+    /// The blocks that the table keeps for itself. Empty if there is no table.
+    pub reserved: Vec<Range<u64>>,
+}
+
+impl Table {
+    pub fn read<D: Disk>(unit: &mut Unit<D>) -> Result<Self> {
+        match mbr::Record::read_first(unit)? {
+            None => Ok(Self::default()),
+            Some(record) if record.protects_gpt() => gpt::read(unit),
+            Some(record) => mbr::read(unit, &record),
+        }
+    }
+
+    pub fn is_absent(&self) -> bool {
+        self.reserved.is_empty()
+    }
+
+    pub fn find(&self, number: u32, unit: &DiskInfo) -> Result<&Partition> {
+        let Some(partition) = self.partitions.iter().find(|partition| partition.number == number) else {
+            return Err(ErrorKind::NoDisk.because(format!("no partition {number}: the disk has {}", self.summary())));
+        };
+        if !partition.starts_on(unit) {
+            return Err(ErrorKind::Damaged.because(format!("partition {number} starts past the end of the disk")));
+        }
+        Ok(partition)
+    }
+
+    /// Never empty.
+    pub fn data_partitions(&self, unit: &DiskInfo) -> Result<Vec<&Partition>> {
+        let data = || self.partitions.iter().filter(|partition| partition.role.is_none());
+        let present: Vec<_> = data().filter(|partition| partition.starts_on(unit)).collect();
+        match data().next() {
+            Some(first) if present.is_empty() => self.find(first.number, unit).map(|first| vec![first]),
+            Some(_) => Ok(present),
+            None => {
+                let advice = if self.partitions.is_empty() {
+                    "--partition 0 is the whole disk"
+                } else {
+                    "name one with --partition"
+                };
+                Err(ErrorKind::NoDisk.because(format!("no data partition: the disk has {}; {advice}", self.summary())))
+            }
+        }
+    }
+
+    /// Refuses a partition whose writes could destroy something else.
+    pub fn check_writable(&self, partition: &Partition, unit: &DiskInfo) -> Result<()> {
+        let overlaps = |other: &Range<u64>| other.start < partition.span.end && partition.span.start < other.end;
+        let mut others = self.partitions.iter().filter(|other| other.number != partition.number);
+        let fault = if partition.span.end > blocks(unit) {
+            "runs past the end of the disk".into()
+        } else if self.reserved.iter().any(overlaps) {
+            "overlaps the partition table".into()
+        } else if let Some(other) = others.find(|other| overlaps(&other.span)) {
+            format!("overlaps partition {}", other.number)
+        } else {
+            return Ok(());
+        };
+        let number = partition.number;
+        Err(ErrorKind::Damaged.because(format!("partition {number} {fault}; repair the table before writing")))
+    }
+
+    fn summary(&self) -> String {
+        let name = |partition: &Partition| match partition.role {
+            Some(role) => format!("{} ({role})", partition.number),
+            None => partition.number.to_string(),
+        };
+        let names = self.partitions.iter().take(MAX_LISTED).map(name).collect::<Vec<_>>().join(", ");
+        match self.partitions.len() {
+            0 if self.is_absent() => "no partition table".into(),
+            0 => "an empty partition table".into(),
+            1 => format!("only partition {names}"),
+            2..=MAX_LISTED => format!("partitions {names}"),
+            count => format!("partitions {names} and {} more", count - MAX_LISTED),
+        }
+    }
+}
+
+impl Partition {
+    fn starts_on(&self, unit: &DiskInfo) -> bool {
+        self.span.start < blocks(unit)
+    }
+
+    /// The part of it that is on the unit, so that a cut-off image can still be read.
+    pub fn info(&self, unit: &DiskInfo) -> DiskInfo {
+        let [start, end] =
+            [self.span.start, self.span.end].map(|lba| lba.min(blocks(unit)) * u64::from(unit.block_size));
+        DiskInfo { id: DiskId { partition: self.number, ..unit.id }, start, size: end - start, ..unit.clone() }
+    }
+
+    /// Gives it the type that other systems expect of `format`.
+    pub fn record_format<D: Disk>(&self, unit: &mut Unit<D>, format: &str) -> Result<()> {
+        let Some(kind) = mbr::kind_of(format) else { return Ok(()) };
+        // Firmware finds its FAT volume by the type.
+        if self.role == Some(EFI_SYSTEM) && format.starts_with("fat") {
+            return Ok(());
+        }
+        match self.entry {
+            Entry::Mbr { lba, slot } => mbr::set_kind(unit, lba, slot, kind),
+            Entry::Gpt { index } => {
+                gpt::set_basic_data(unit, index)?;
+                mbr::set_hybrid_kind(unit, &self.span, kind)
+            }
+        }
+    }
+}
+
+pub const EFI_SYSTEM: &str = "EFI system";
