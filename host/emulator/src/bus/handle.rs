@@ -1,0 +1,187 @@
+//! The back-end traits, with the errors that libusb gives on Linux.
+
+use std::sync::Arc;
+
+use usbstack_backend::{self as backend, Configuration, DeviceInfo, Error, Request, Result, TransferKind};
+
+use super::socket::Socket;
+use super::state::State;
+
+/// One plugging-in of a socket's device.
+#[derive(Clone)]
+struct Connection {
+    socket: Arc<Socket>,
+    generation: u64,
+}
+
+struct Device {
+    connection: Connection,
+    info: DeviceInfo,
+}
+
+struct Handle(Connection);
+
+pub fn plugged_into(socket: &Arc<Socket>) -> Option<Arc<dyn backend::Device>> {
+    socket.peek(|state| {
+        let (descriptor, speed) = (state.descriptors.device, state.descriptors.speed);
+        let info = DeviceInfo { descriptor, bus: 1, address: state.address?, ports: vec![socket.port], speed };
+        let connection = Connection { socket: socket.clone(), generation: state.generation };
+        Some(Arc::new(Device { connection, info }) as _)
+    })
+}
+
+impl Connection {
+    fn run<R>(&self, change: impl FnOnce(&mut State) -> Result<R>) -> Result<R> {
+        self.socket.run(|state| if state.generation == self.generation { change(state) } else { Err(Error::NoDevice) })
+    }
+}
+
+fn require(condition: bool, otherwise: Error) -> Result<()> {
+    condition.then_some(()).ok_or(otherwise)
+}
+
+impl backend::Device for Device {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn configuration(&self, index: u8) -> Result<Configuration> {
+        self.connection.socket.peek(|state| state.configuration(index))
+    }
+
+    fn active_configuration(&self) -> Result<Configuration> {
+        self.connection.run(|state| state.settings.configuration.clone().ok_or(Error::NotFound))
+    }
+
+    fn open(&self) -> Result<Box<dyn backend::Handle>> {
+        self.connection.run(|state| require(!std::mem::replace(&mut state.settings.open, true), Error::Busy))?;
+        Ok(Box::new(Handle(self.connection.clone())))
+    }
+}
+
+impl backend::Handle for Handle {
+    fn configuration(&self) -> Result<u8> {
+        self.0.run(|state| Ok(state.settings.configuration_value()))
+    }
+
+    fn set_configuration(&self, value: Option<u8>) -> Result<()> {
+        self.0.run(|state| {
+            let bound = state.descriptors.kernel_drivers.iter().any(|&number| state.kernel_driver_active(number));
+            require(!bound && state.settings.claimed.is_empty(), Error::Busy)?;
+            state.set_configuration(value.unwrap_or(0))
+        })
+    }
+
+    fn claim_interface(&self, interface: u8) -> Result<()> {
+        self.0.run(|state| {
+            state.settings.interface(interface, 0)?;
+            require(!state.kernel_driver_active(interface), Error::Busy)?;
+            state.settings.claimed.insert(interface);
+            Ok(())
+        })
+    }
+
+    fn release_interface(&self, interface: u8) -> Result<()> {
+        self.0.run(|state| {
+            require(state.settings.claimed.contains(&interface), Error::NotFound)?;
+            state.release(interface);
+            Ok(())
+        })
+    }
+
+    fn set_alternate(&self, interface: u8, alternate: u8) -> Result<()> {
+        self.0.run(|state| {
+            require(state.settings.claimed.contains(&interface), Error::NotFound)?;
+            state.set_alternate(interface, alternate)
+        })
+    }
+
+    fn clear_halt(&self, endpoint: u8) -> Result<()> {
+        self.0.run(|state| state.clear_halt(endpoint))
+    }
+
+    fn reset(&self) -> Result<()> {
+        self.0.run(State::reset)
+    }
+
+    fn alloc_streams(&self, count: u32, endpoints: &[u8]) -> Result<()> {
+        self.0.run(|state| {
+            require(count > 0 && !endpoints.is_empty(), Error::InvalidParam)?;
+            for &endpoint in endpoints {
+                state.settings.claimed_endpoint(endpoint)?;
+                let offered = state.descriptors.streams.iter().find(|(address, _)| *address == endpoint);
+                let (_, most) = offered.ok_or(Error::NotSupported)?;
+                require(count <= *most && !state.settings.streams.contains_key(&endpoint), Error::InvalidParam)?;
+            }
+            state.settings.streams.extend(endpoints.iter().map(|&endpoint| (endpoint, count)));
+            Ok(())
+        })
+    }
+
+    fn free_streams(&self, endpoints: &[u8]) -> Result<()> {
+        self.0.run(|state| {
+            let streams = &mut state.settings.streams;
+            require(endpoints.iter().all(|endpoint| streams.contains_key(endpoint)), Error::InvalidParam)?;
+            streams.retain(|endpoint, _| !endpoints.contains(endpoint));
+            state.transfers.end_where(Error::Interrupted, |endpoint| endpoints.contains(&endpoint));
+            Ok(())
+        })
+    }
+
+    fn kernel_driver_active(&self, interface: u8) -> Result<bool> {
+        self.0.run(|state| Ok(state.kernel_driver_active(interface)))
+    }
+
+    fn detach_kernel_driver(&self, interface: u8) -> Result<()> {
+        self.0.run(|state| {
+            require(state.kernel_driver_active(interface), Error::NotFound)?;
+            state.settings.detached.insert(interface);
+            Ok(())
+        })
+    }
+
+    fn attach_kernel_driver(&self, interface: u8) -> Result<()> {
+        self.0.run(|state| {
+            let taken = state.settings.claimed.contains(&interface) || state.kernel_driver_active(interface);
+            require(!taken, Error::Busy)?;
+            require(state.settings.detached.remove(&interface), Error::NotFound)
+        })
+    }
+
+    fn submit(&self, request: Request) -> Result<Box<dyn backend::Transfer>> {
+        let transfer = self.0.run(|state| {
+            check(state, &request)?;
+            Ok(state.transfers.push(&self.0.socket, request))
+        })?;
+        Ok(Box::new(transfer))
+    }
+}
+
+fn check(state: &State, request: &Request) -> Result<()> {
+    let carried = if request.is_in() { 0 } else { request.length as usize };
+    let packed: u64 = request.packets.iter().copied().map(u64::from).sum();
+    let streams = state.settings.streams.get(&request.endpoint);
+    let fits = match request.kind {
+        TransferKind::Control => request.endpoint == 0 && request.length <= u16::MAX.into(),
+        kind => state.settings.claimed_endpoint(request.endpoint)?.kind() == kind,
+    };
+    let packets_fit = match request.kind {
+        TransferKind::Isochronous => !request.packets.is_empty() && packed == request.length.into(),
+        _ => request.packets.is_empty(),
+    };
+    let stream_fits = streams.map_or(request.stream == 0, |&count| (1..=count).contains(&request.stream));
+    require(fits && packets_fit && stream_fits && request.data.len() == carried, Error::InvalidParam)
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // After an unplug there is nothing left to give back.
+        let _ = self.0.run(|state| {
+            state.transfers.end_where(Error::Interrupted, |_| true);
+            state.settings.claimed.clone().into_iter().for_each(|interface| state.release(interface));
+            state.settings.detached.clear();
+            state.settings.open = false;
+            Ok(())
+        });
+    }
+}

@@ -1,0 +1,1 @@
+//! An emulated test gadget.

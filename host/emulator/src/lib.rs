@@ -1,0 +1,15 @@
+//! Emulated USB devices, modelled at their endpoints.
+//!
+//! [`Emulator`] is a back end. A device is a [`Model`] plugged into it: the bus does what all devices and
+//! host controllers have in common, and the model answers for its class.
+
+mod bus;
+mod descriptors;
+pub mod gadget;
+mod model;
+pub mod pad;
+pub mod serial;
+
+pub use bus::{Emulator, Port};
+pub use descriptors::Descriptors;
+pub use model::{Event, Model, Reply, Token};
