@@ -1,0 +1,74 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use wasmtime::component::{Component, Linker};
+use wasmtime::{Cache, CacheConfig, Config, Engine};
+
+use crate::State;
+
+/// How often a computing guest is checked against its limit, and for a request to stop.
+pub(crate) const TICK: Duration = Duration::from_millis(50);
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Where compiled code is kept. `None` is Wasmtime's own cache folder.
+    pub cache: Option<PathBuf>,
+    /// Compile for any processor of this architecture, so that machines can share a cache.
+    pub baseline_cpu: bool,
+}
+
+impl Settings {
+    /// From `USBSTACK_CACHE` and `USBSTACK_BASELINE_CPU`.
+    pub fn from_env() -> Self {
+        let set = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        Self {
+            cache: set("USBSTACK_CACHE").map(PathBuf::from),
+            baseline_cpu: set("USBSTACK_BASELINE_CPU").is_some_and(|value| value != "0"),
+        }
+    }
+
+    fn open_cache(&self) -> Result<Cache> {
+        let mut config = CacheConfig::new();
+        if let Some(folder) = &self.cache {
+            config.with_directory(std::path::absolute(folder)?);
+        }
+        Ok(Cache::new(config)?)
+    }
+}
+
+/// An engine, and everything that a component may import.
+#[derive(Clone)]
+pub struct Runtime {
+    pub(crate) linker: std::sync::Arc<Linker<State>>,
+}
+
+impl Runtime {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let mut config = Config::new();
+        // Concurrency support would make each call between components four times as dear.
+        config.epoch_interruption(true).concurrency_support(false);
+        // Without a folder to write to, every start is a cold one, but it works.
+        config.cache(settings.open_cache().ok());
+        if settings.baseline_cpu {
+            config.target(env!("TARGET"))?;
+        }
+        let engine = Engine::new(&config)?;
+        let mut linker = Linker::new(&engine);
+        State::link(&mut linker)?;
+
+        let engine = engine.weak();
+        std::thread::Builder::new().name("epoch".into()).spawn(move || {
+            while engine.upgrade().inspect(Engine::increment_epoch).is_some() {
+                std::thread::sleep(TICK);
+            }
+        })?;
+        Ok(Self { linker: linker.into() })
+    }
+
+    /// Compiles a component, or loads it from the cache.
+    pub fn compile(&self, bytes: &[u8]) -> Result<Component> {
+        Ok(Component::from_binary(self.linker.engine(), bytes)?)
+    }
+}

@@ -1,0 +1,86 @@
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use wasmtime::{ResourceLimiter, Result, ensure};
+
+use crate::engine::TICK;
+
+/// Each is for all the components of a stack together.
+const MAX_TABLE_ELEMENTS: usize = 1 << 20;
+const MAX_MEMORIES: usize = 256;
+
+/// Past either of these a guest traps. The limits on USB are in its `UsbCtx`.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Bytes of linear memory, over all components.
+    pub memory: u64,
+    /// How long a guest may compute without I/O. `None` is for ever.
+    pub compute: Option<Duration>,
+}
+
+impl Limits {
+    pub const DEFAULT: Self = Self { memory: 256 << 20, compute: Some(Duration::from_secs(10)) };
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
+}
+
+/// What a guest has used of its limits.
+#[derive(Default)]
+pub(crate) struct Meter {
+    limits: Limits,
+    memory: u64,
+    table_elements: usize,
+    io_seen: u64,
+    ticks_without_io: u32,
+}
+
+impl Meter {
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, ..Self::default() }
+    }
+
+    pub fn reset_compute(&mut self) {
+        self.ticks_without_io = 0;
+    }
+
+    /// Called for each tick that finds the guest computing, with a count of its I/O so far.
+    pub fn tick(&mut self, io: u64) -> Result<()> {
+        self.ticks_without_io = if io == self.io_seen { self.ticks_without_io.saturating_add(1) } else { 0 };
+        self.io_seen = io;
+        if let Some(limit) = self.limits.compute {
+            let within = TICK * self.ticks_without_io <= limit;
+            ensure!(within, "it computed for {limit:?} without I/O; --limit-compute allows more");
+        }
+        Ok(())
+    }
+}
+
+impl ResourceLimiter for Meter {
+    fn memory_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> Result<bool> {
+        if maximum.is_some_and(|maximum| desired > maximum) {
+            return Ok(false);
+        }
+        self.memory = self.memory.saturating_add((desired - current) as u64);
+        let limit = ByteSize(self.limits.memory);
+        ensure!(self.memory <= limit.0, "it needs more than {limit} of memory; --limit-memory allows more");
+        Ok(true)
+    }
+
+    fn table_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> Result<bool> {
+        if maximum.is_some_and(|maximum| desired > maximum) {
+            return Ok(false);
+        }
+        self.table_elements = self.table_elements.saturating_add(desired - current);
+        ensure!(self.table_elements <= MAX_TABLE_ELEMENTS, "it needs more than {MAX_TABLE_ELEMENTS} table elements");
+        Ok(true)
+    }
+
+    fn memories(&self) -> usize {
+        MAX_MEMORIES
+    }
+}

@@ -1,0 +1,135 @@
+//! A transfer's life: prepared, submitted once, awaited once.
+
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::task::Poll;
+
+use usbstack_backend::{self as backend, Error, Request, Result};
+use wasmtime::component::Resource;
+
+use crate::handle::Slot;
+use crate::wit::transfers::{Host, HostTransfer, TransferOptions, TransferSetup, TransferType};
+use crate::{Reply, UsbControl, UsbCtxView, convert, reply};
+
+/// An eighth of a second of microframes.
+const MAX_ISO_PACKETS: u32 = 1024;
+
+pub struct Transfer {
+    state: State,
+    /// Counted against the bytes that a guest may hold.
+    length: u32,
+    timed: bool,
+}
+
+enum State {
+    Prepared(Arc<Slot>, Request),
+    Submitted(Box<dyn backend::Transfer>),
+    /// The back end refused it.
+    Failed(Error),
+}
+
+fn check_shape(kind: TransferType, length: u32, options: TransferOptions) -> Result<()> {
+    let TransferOptions { endpoint, stream_id, iso_packets, .. } = options;
+    let fits = match kind {
+        TransferType::Control => length <= u16::MAX.into(),
+        TransferType::Bulk | TransferType::Interrupt => true,
+        TransferType::Isochronous => (1..=MAX_ISO_PACKETS).contains(&iso_packets) && length.is_multiple_of(iso_packets),
+    };
+    // Endpoint 0 under another type would slip past the checks on control requests.
+    let addressed = endpoint & 0x70 == 0 && (kind == TransferType::Control || endpoint & 0x0f != 0);
+    let streamed = stream_id == 0 || kind == TransferType::Bulk;
+    if fits && addressed && streamed { Ok(()) } else { Err(Error::InvalidParam) }
+}
+
+impl Transfer {
+    fn submit(&mut self, data: Vec<u8>) -> Result<()> {
+        let State::Prepared(slot, request) = &self.state else {
+            return Err(Error::Busy);
+        };
+        if data.len() != if request.is_in() { 0 } else { request.length as usize } {
+            return Err(Error::InvalidParam);
+        }
+        let submitted = slot.with(|handle| handle.submit(Request { data, ..request.clone() }));
+        let outcome = submitted.as_ref().map(drop).map_err(|error| *error);
+        self.state = submitted.map_or_else(State::Failed, State::Submitted);
+        outcome
+    }
+
+    async fn finish(self, control: &UsbControl) -> Result<Vec<u8>> {
+        let mut running = match self.state {
+            State::Prepared(..) => return Err(Error::InvalidParam),
+            State::Failed(error) => return Err(error),
+            State::Submitted(running) => running,
+        };
+        let result = poll_fn(|context| {
+            if control.take_interrupt() {
+                return Poll::Ready(Err(Error::Interrupted));
+            }
+            if let Poll::Ready(completion) = running.poll(context) {
+                return Poll::Ready(completion.into_result());
+            }
+            control.begin_wait(self.timed);
+            control.wake_on_interrupt(context.waker());
+            // One may have come before the waker was in place.
+            if control.take_interrupt() { Poll::Ready(Err(Error::Interrupted)) } else { Poll::Pending }
+        })
+        .await;
+        control.end_wait();
+        result
+    }
+}
+
+impl UsbCtxView<'_> {
+    pub(crate) fn prepare(
+        &mut self,
+        slot: Arc<Slot>,
+        kind: TransferType,
+        setup: TransferSetup,
+        length: u32,
+        options: TransferOptions,
+    ) -> Result<Resource<Transfer>> {
+        let held = self.ctx.held_bytes + u64::from(length);
+        if length > self.ctx.limits.transfer_bytes || held > self.ctx.limits.held_bytes {
+            return Err(Error::NoMem);
+        }
+        check_shape(kind, length, options)?;
+        let state = State::Prepared(slot, convert::request(kind, setup, length, options));
+        let transfer = self.lend(Transfer { state, length, timed: options.timeout_ms != 0 })?;
+        self.ctx.held_bytes = held;
+        Ok(transfer)
+    }
+
+    fn release(&mut self, transfer: Resource<Transfer>) -> wasmtime::Result<Transfer> {
+        let transfer = self.take_back(transfer)?;
+        self.ctx.held_bytes -= u64::from(transfer.length);
+        Ok(transfer)
+    }
+}
+
+impl HostTransfer for UsbCtxView<'_> {
+    fn submit_transfer(&mut self, transfer: Resource<Transfer>, data: Vec<u8>) -> Reply<()> {
+        self.ctx.traffic.bytes_from_guest += data.len() as u64;
+        reply(self.table.get_mut(&transfer)?.submit(data))
+    }
+
+    fn cancel_transfer(&mut self, transfer: Resource<Transfer>) -> Reply<()> {
+        let State::Submitted(running) = &self.table.get(&transfer)?.state else {
+            return reply(Err(Error::NotFound));
+        };
+        running.cancel();
+        reply(Ok(()))
+    }
+
+    fn drop(&mut self, transfer: Resource<Transfer>) -> wasmtime::Result<()> {
+        self.release(transfer).map(drop)
+    }
+}
+
+impl Host for UsbCtxView<'_> {
+    async fn await_transfer(&mut self, transfer: Resource<Transfer>) -> Reply<Vec<u8>> {
+        let result = self.release(transfer)?.finish(&self.ctx.control).await;
+        self.ctx.traffic.transfers += 1;
+        self.ctx.traffic.bytes_to_guest += result.as_ref().map_or(0, Vec::len) as u64;
+        reply(result)
+    }
+}
