@@ -1,0 +1,77 @@
+//! Finds interfaces from the descriptors that the host already has, so no device is disturbed.
+
+use std::time::Duration;
+
+use crate::usb::{self, ConfigurationDescriptor, Device, Host, InterfaceDescriptor};
+use crate::{Doing, Failure};
+
+const POLL: Duration = Duration::from_millis(100);
+/// A device is listed before the system has bound its drivers and set its permissions.
+const SETTLE: Duration = Duration::from_millis(250);
+
+/// Says whether an interface is a driver's own, from its class, subclass and protocol.
+pub type Filter = fn([u8; 3]) -> bool;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub bus: u8,
+    pub address: u8,
+    pub interface: u8,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Found {
+    pub place: Place,
+    pub vendor: u16,
+    pub product: u16,
+}
+
+impl Found {
+    pub(crate) fn new(device: &impl Device, interface: u8) -> Self {
+        let (descriptor, location) = (device.descriptor(), device.location());
+        let place = Place { bus: location.bus_number, address: location.device_address, interface };
+        Self { place, vendor: descriptor.vendor_id, product: descriptor.product_id }
+    }
+}
+
+/// The active configuration, or the first for a device that the system left unconfigured.
+pub(crate) fn configuration(device: &impl Device) -> usb::Result<ConfigurationDescriptor> {
+    match device.active_configuration() {
+        Err(usb::Error::NotFound) => device.configuration(0),
+        active => active,
+    }
+}
+
+pub(crate) fn accepts(filter: Filter, interface: &InterfaceDescriptor) -> bool {
+    interface.alternate_setting == 0
+        && filter([interface.interface_class, interface.interface_subclass, interface.interface_protocol])
+}
+
+/// The interfaces that pass `filter`. It waits up to `wait_ms` for one that is not `seen`.
+pub fn list<Id, Info>(host: &impl Host, filter: Filter, seen: &[Id], wait_ms: u32) -> Result<Vec<Info>, Failure>
+where
+    Id: Copy + Into<Place>,
+    Info: From<Found>,
+{
+    let start = host.now();
+    let mut waited = false;
+    loop {
+        let mut found = Vec::new();
+        for device in host.devices().doing("cannot list devices")? {
+            // One device with unreadable descriptors must not hide the others.
+            let interfaces = configuration(&device).into_iter().flat_map(|configuration| configuration.interfaces);
+            let accepted = interfaces.filter(|interface| accepts(filter, interface));
+            found.extend(accepted.map(|interface| Found::new(&device, interface.interface_number)));
+        }
+        let any_new = found.iter().any(|found| seen.iter().all(|&seen| seen.into() != found.place));
+        if any_new && waited {
+            host.pause(SETTLE);
+        }
+        let left = Duration::from_millis(wait_ms.into()).saturating_sub(host.now() - start);
+        if any_new || left.is_zero() {
+            return Ok(found.into_iter().map(Info::from).collect());
+        }
+        host.pause(left.min(POLL));
+        waited = true;
+    }
+}
