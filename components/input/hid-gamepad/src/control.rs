@@ -1,0 +1,70 @@
+//! The controls of the standard layout, and how an element's value sets each.
+
+use usbstack_input::{Buttons, State};
+
+use crate::descriptor::{Field, Logical};
+
+const DPAD: [Buttons; 4] = [Buttons::DPAD_UP, Buttons::DPAD_RIGHT, Buttons::DPAD_DOWN, Buttons::DPAD_LEFT];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Control {
+    Button(Buttons),
+    /// By its bit in `extra_buttons`.
+    Extra(u32),
+    Hat,
+    LeftX,
+    LeftY,
+    RightX,
+    RightY,
+    LeftTrigger,
+    RightTrigger,
+}
+
+impl Control {
+    pub fn is_button(self) -> bool {
+        matches!(self, Self::Button(_) | Self::Extra(_))
+    }
+
+    pub fn set(self, state: &mut State, field: &Field, value: i64) {
+        let logical = field.logical;
+        let is_null = field.null_state && logical.index(value).is_none();
+        let stick = || if is_null { 0 } else { stick(logical, value) };
+        let trigger = || if is_null { 0 } else { trigger(logical, value) };
+        match self {
+            Self::Button(button) => state.buttons.set(button, value != 0),
+            Self::Extra(bit) => state.extra_buttons = state.extra_buttons & !(1 << bit) | u32::from(value != 0) << bit,
+            Self::Hat => state.buttons = (state.buttons - Buttons::from_iter(DPAD)) | hat(logical, value),
+            Self::LeftX => state.left_stick.x = stick(),
+            Self::LeftY => state.left_stick.y = stick(),
+            Self::RightX => state.right_stick.x = stick(),
+            Self::RightY => state.right_stick.y = stick(),
+            Self::LeftTrigger => state.left_trigger = trigger(),
+            Self::RightTrigger => state.right_trigger = trigger(),
+        }
+    }
+}
+
+/// A hat runs clockwise from up, in eight steps or four. Out of range it is centred, with or without Null State.
+fn hat(logical: Logical, value: i64) -> Buttons {
+    let eighths_a_step = if logical.maximum - logical.minimum == 3 { 2 } else { 1 };
+    match logical.index(value).map(|steps| steps as usize * eighths_a_step) {
+        Some(eighths @ 0..8) => DPAD[eighths / 2] | DPAD[eighths.div_ceil(2) % 4],
+        _ => Buttons::empty(),
+    }
+}
+
+/// `part / whole` of `full`, to the nearest, and never outside 0 to `full`.
+fn scale(part: i64, whole: i64, full: i64) -> i64 {
+    if whole <= 0 { 0 } else { (part.clamp(0, whole) * full + whole / 2) / whole }
+}
+
+/// Each half is scaled on its own, so that 0, 128 and 255 are exactly left, centre and right.
+fn stick(Logical { minimum, maximum }: Logical, value: i64) -> i16 {
+    let centre = (minimum + maximum + 1).div_euclid(2);
+    let (sign, half) = if value < centre { (-1, centre - minimum) } else { (1, maximum - centre) };
+    (sign * scale((value - centre).abs(), half, i16::MAX.into())) as i16
+}
+
+fn trigger(Logical { minimum, maximum }: Logical, value: i64) -> u16 {
+    scale(value - minimum, maximum - minimum, u16::MAX.into()) as u16
+}
