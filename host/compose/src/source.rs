@@ -3,9 +3,15 @@
 use std::fmt::Display;
 
 use miette::{Diagnostic, SourceSpan};
+use semver::Version;
+use wac_parser::lexer::{Lexer, Token};
 use wac_parser::{Document, Expr, InstantiationArgument, NewExpr, PrimaryExpr, Statement};
 
-use crate::Error;
+use crate::error::chain;
+use crate::{Error, name};
+
+/// The parser recurses into brackets.
+const MAX_NESTING: usize = 64;
 
 pub struct Source<'a> {
     pub name: &'a str,
@@ -15,6 +21,31 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     pub fn new(name: &'a str, text: &'a str) -> Self {
         Self { name, text: text.trim_start_matches('\u{feff}') }
+    }
+
+    /// The packages that it mentions. This comes before parsing, as it also bounds the nesting.
+    pub fn packages(&self) -> Result<Vec<(&'a str, Option<Version>)>, Error> {
+        let mut packages = Vec::new();
+        let mut nesting = 0usize;
+        // The parser reports what the lexer cannot read.
+        for (token, span) in Lexer::new(self.text).into_iter().flatten() {
+            match token {
+                Ok(Token::PackageName | Token::PackagePath) => {
+                    let text = &self.text[span.offset()..][..span.len()];
+                    let package = text.split(['/', '@']).next().unwrap_or(text);
+                    packages.push((package, name::version(text).and_then(|version| version.parse().ok())));
+                }
+                Ok(Token::OpenBrace | Token::OpenParen | Token::OpenAngle) => nesting += 1,
+                Ok(Token::CloseBrace | Token::CloseParen | Token::CloseAngle) => nesting = nesting.saturating_sub(1),
+                _ => {}
+            }
+            if nesting > MAX_NESTING {
+                return Err(
+                    self.error(span, format!("brackets nest more than {MAX_NESTING} deep; name the parts with `let`"))
+                );
+            }
+        }
+        Ok(packages)
     }
 
     pub fn parse(&self) -> Result<Document<'a>, Error> {
@@ -31,8 +62,7 @@ impl<'a> Source<'a> {
 
     /// One of wac's errors in its own words.
     pub fn diagnostic(&self, error: &dyn Diagnostic) -> Error {
-        let causes = std::iter::successors(error.source(), |cause| cause.source());
-        let message = causes.fold(error.to_string(), |message, cause| format!("{message}: {cause}"));
+        let message = chain(error);
         match error.labels().and_then(|mut labels| labels.next()) {
             Some(label) => self.error(*label.inner(), message),
             None => Error(format!("{}: {message}", self.name)),
@@ -40,8 +70,8 @@ impl<'a> Source<'a> {
     }
 }
 
-/// Every `new` expression, in the order that wac instantiates them: arguments first.
-pub fn instantiations<'a>(document: &'a Document<'a>) -> Vec<&'a NewExpr<'a>> {
+/// Every expression, in the order that wac evaluates them: arguments first.
+fn expressions<'a>(document: &'a Document<'a>) -> Vec<&'a Expr<'a>> {
     let mut found = Vec::new();
     for statement in &document.statements {
         match statement {
@@ -53,7 +83,7 @@ pub fn instantiations<'a>(document: &'a Document<'a>) -> Vec<&'a NewExpr<'a>> {
     found
 }
 
-fn collect<'a>(expression: &'a Expr<'a>, found: &mut Vec<&'a NewExpr<'a>>) {
+fn collect<'a>(expression: &'a Expr<'a>, found: &mut Vec<&'a Expr<'a>>) {
     match &expression.primary {
         PrimaryExpr::New(new) => {
             for argument in &new.arguments {
@@ -61,9 +91,55 @@ fn collect<'a>(expression: &'a Expr<'a>, found: &mut Vec<&'a NewExpr<'a>>) {
                     collect(&argument.expr, found);
                 }
             }
-            found.push(new);
         }
         PrimaryExpr::Nested(nested) => collect(&nested.inner, found),
         PrimaryExpr::Ident(_) => {}
     }
+    found.push(expression);
+}
+
+/// Every `new`, in the order that wac instantiates them.
+pub fn instantiations<'a>(document: &'a Document<'a>) -> Vec<&'a NewExpr<'a>> {
+    let new = |expression: &'a Expr<'a>| match &expression.primary {
+        PrimaryExpr::New(new) => Some(new),
+        PrimaryExpr::Nested(_) | PrimaryExpr::Ident(_) => None,
+    };
+    expressions(document).into_iter().filter_map(new).collect()
+}
+
+/// The package that an expression starts from, through any `let` before it.
+fn package_of<'a>(document: &'a Document<'a>, mut expression: &'a Expr<'a>) -> Option<&'a str> {
+    loop {
+        expression = match &expression.primary {
+            PrimaryExpr::New(new) => return Some(new.package.name),
+            PrimaryExpr::Nested(nested) => &nested.inner,
+            PrimaryExpr::Ident(ident) => document.statements.iter().find_map(|statement| match statement {
+                Statement::Let(binding) if binding.id.string == ident.string => {
+                    Some(&binding.expr).filter(|bound| bound.span.offset() < expression.span.offset())
+                }
+                _ => None,
+            })?,
+        };
+    }
+}
+
+/// The package whose export is taken at `span`.
+pub fn accessed_package<'a>(document: &'a Document<'a>, span: SourceSpan) -> Option<&'a str> {
+    let is_there = |expression: &&Expr<'_>| expression.postfix.first().is_some_and(|access| access.span() == span);
+    package_of(document, expressions(document).into_iter().find(is_there)?)
+}
+
+/// The package that is given the argument at `span`, and the one that supplies it.
+pub fn argument_packages<'a>(document: &'a Document<'a>, span: SourceSpan) -> Option<(&'a str, Option<&'a str>)> {
+    instantiations(document).into_iter().find_map(|new| {
+        new.arguments.iter().find_map(|argument| match argument {
+            InstantiationArgument::Named(named) if named.name.span() == span => {
+                Some((new.package.name, package_of(document, &named.expr)))
+            }
+            InstantiationArgument::Inferred(ident) | InstantiationArgument::Spread(ident) if ident.span == span => {
+                Some((new.package.name, None))
+            }
+            _ => None,
+        })
+    })
 }

@@ -1,0 +1,53 @@
+//! The interposers that `--stats` puts on a link. Each passes every call on, and exports what it counted.
+
+mod storage;
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+static CALLS: AtomicU64 = AtomicU64::new(0);
+static COPIED: AtomicU64 = AtomicU64::new(0);
+static HANDED_OFF: AtomicU64 = AtomicU64::new(0);
+
+/// A driver, or something that it opened, with its calls counted.
+pub struct Counted<T>(pub T);
+
+#[allow(unsafe_code)]
+#[doc(hidden)]
+pub mod bindings {
+    wit_bindgen::generate!({
+        inline: "
+            package usbstack:count;
+            world counter {
+                /// Calls, data bytes copied by value, and data bytes handed off.
+                export counts: func() -> tuple<u64, u64, u64>;
+            }",
+        pub_export_macro: true,
+    });
+}
+
+#[doc(hidden)]
+pub struct Counter;
+
+impl bindings::Guest for Counter {
+    fn counts() -> (u64, u64, u64) {
+        (CALLS.load(Relaxed), COPIED.load(Relaxed), HANDED_OFF.load(Relaxed))
+    }
+}
+
+#[macro_export]
+macro_rules! export_counts {
+    () => {
+        use $crate::Counter;
+        $crate::bindings::export!(Counter with_types_in $crate::bindings);
+    };
+}
+
+/// Counts the call that gave `result`.
+pub fn call<T>(result: T) -> T {
+    CALLS.fetch_add(1, Relaxed);
+    result
+}
+
+pub fn copied(bytes: usize) {
+    COPIED.fetch_add(bytes as u64, Relaxed);
+}

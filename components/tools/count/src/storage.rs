@@ -1,0 +1,117 @@
+use std::sync::atomic::Ordering::Relaxed;
+
+use usbstack_storage::{
+    Attributes, Block, Chunk, Disk, DiskId, DiskInfo, Entry, EntryId, EntryKind, Extent, FileRange, FileSystem, Form,
+    FormatOptions, Listing, OpenOptions, Payload, Result, Selector, Times, Volume, VolumeInfo,
+};
+
+use crate::{Counted, HANDED_OFF, call, copied};
+
+/// Counts a read, and its bytes by the form that they came in.
+fn read<T>(result: Result<Chunk<T>>) -> Result<Chunk<T>> {
+    match &result {
+        Ok(chunk @ (Chunk::Bytes(_) | Chunk::Lines(_))) => copied(chunk.len() as usize),
+        Ok(Chunk::Held { length, .. }) => _ = HANDED_OFF.fetch_add((*length).into(), Relaxed),
+        Ok(Chunk::Zeros(_)) | Err(_) => {}
+    }
+    call(result)
+}
+
+/// Counts a write's bytes. Zeros cross as a number.
+fn sent(data: &Payload) -> &Payload {
+    if !matches!(data, Payload::Zeros(_)) {
+        copied(data.len());
+    }
+    data
+}
+
+/// Methods that carry no data.
+macro_rules! calls {
+    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
+        fn $name(&mut self, $($argument: $type),*) -> Result<$result> {
+            call(self.0.$name($($argument),*))
+        }
+    )*};
+}
+
+impl<B: Block> Block for Counted<B> {
+    type Disk = Counted<B::Disk>;
+
+    fn list_disks(&self, selector: Selector) -> Result<Vec<DiskInfo>> {
+        call(self.0.list_disks(selector))
+    }
+
+    fn open(&self, id: DiskId, options: OpenOptions) -> Result<Self::Disk> {
+        call(self.0.open(id, options).map(Counted))
+    }
+}
+
+impl<D: Disk> Disk for Counted<D> {
+    type Transfer = D::Transfer;
+
+    fn info(&self) -> DiskInfo {
+        call(self.0.info())
+    }
+
+    fn read(&mut self, offset: u64, length: u32, form: Form, next: &[Extent]) -> Result<Chunk<D::Transfer>> {
+        read(self.0.read(offset, length, form, next))
+    }
+
+    fn write(&mut self, offset: u64, data: &Payload) -> Result<()> {
+        call(self.0.write(offset, sent(data)))
+    }
+
+    calls! {
+        flush() -> ();
+        set_format(format: &str) -> ();
+    }
+}
+
+impl<V: Volume> Volume for Counted<V> {
+    type FileSystem = Counted<V::FileSystem>;
+
+    fn open(&self, selector: Selector, options: OpenOptions) -> Result<Self::FileSystem> {
+        call(self.0.open(selector, options).map(Counted))
+    }
+
+    fn format(&self, selector: Selector, options: &FormatOptions) -> Result<()> {
+        call(self.0.format(selector, options))
+    }
+}
+
+impl<F: FileSystem> FileSystem for Counted<F> {
+    type Transfer = F::Transfer;
+
+    fn info(&self) -> VolumeInfo {
+        call(self.0.info())
+    }
+
+    fn read(
+        &mut self,
+        file: EntryId,
+        offset: u64,
+        length: u32,
+        form: Form,
+        next: &[FileRange],
+    ) -> Result<Chunk<F::Transfer>> {
+        read(self.0.read(file, offset, length, form, next))
+    }
+
+    fn write(&mut self, file: EntryId, offset: u64, data: &Payload) -> Result<()> {
+        call(self.0.write(file, offset, sent(data)))
+    }
+
+    calls! {
+        free_space() -> u64;
+        lookup(folder: EntryId, name: &str) -> Entry;
+        stat(id: EntryId) -> Entry;
+        list_folder(folder: EntryId, cursor: u64) -> Listing;
+        create(folder: EntryId, name: &str, kind: EntryKind, times: Times) -> Entry;
+        set_size(file: EntryId, size: u64) -> ();
+        set_times(id: EntryId, times: Times) -> ();
+        set_attributes(id: EntryId, attributes: Attributes) -> ();
+        rename(id: EntryId, folder: EntryId, name: &str, replace: bool) -> Entry;
+        remove(id: EntryId) -> ();
+        flush() -> ();
+    }
+}

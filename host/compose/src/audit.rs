@@ -1,0 +1,140 @@
+//! What each part of a stack may touch.
+
+use std::borrow::Cow;
+
+use wac_graph::CompositionGraph;
+use wac_types::{ItemKind, Package, Types};
+
+use crate::power::{HOST_VERSION, is_disguised, is_inert};
+use crate::source::Source;
+use crate::wiring::{Instance, Origin, Wire, Wiring};
+use crate::{Composer, Error, Power, Slot, explain, name};
+
+/// The parts of a stack, and why it may not run.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Audit {
+    /// Each comes after those that supply it.
+    pub parts: Vec<Part>,
+    /// One for each part that asks for more than its slot allows and is not trusted.
+    pub refusals: Vec<Error>,
+}
+
+/// One instance of a component.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Part {
+    /// What the composition calls it.
+    pub name: String,
+    pub package: String,
+    pub bytes: Cow<'static, [u8]>,
+    pub slot: Slot,
+    pub trusted: bool,
+    /// Without those that are only types.
+    pub imports: Vec<Import>,
+}
+
+/// Something that a part can call.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Import {
+    /// As its supplier names it.
+    pub interface: String,
+    /// The index of the part that supplies it. `None` is the host.
+    pub supplier: Option<usize>,
+    /// Its power, if it comes from the host or from a part that stands in for the host.
+    pub power: Option<Power>,
+}
+
+impl Part {
+    /// The imports that its slot does not allow, with their powers.
+    pub fn excess(&self) -> impl Iterator<Item = (&Import, Power)> {
+        self.imports.iter().filter_map(|import| Some((import, import.power.filter(|&power| !self.slot.allows(power))?)))
+    }
+}
+
+impl Audit {
+    pub(crate) fn new(composer: &Composer, source: &Source<'_>, graph: &CompositionGraph, wiring: &Wiring) -> Self {
+        let (mut parts, mut refusals) = (Vec::new(), Vec::new());
+        for (index, instance) in wiring.0.iter().enumerate() {
+            let part = Part {
+                name: instance.name.clone(),
+                package: instance.package.clone(),
+                bytes: composer.package(&instance.package).expect("it was resolved"),
+                slot: Slot::of(wiring, index),
+                trusted: composer.trusts(&instance.package),
+                imports: instance.wires.iter().flat_map(|wire| imports(graph.types(), wire)).collect(),
+            };
+            if let Some(message) = refusal(&part, instance) {
+                refusals.push(source.error(instance.span, message));
+            }
+            parts.push(part);
+        }
+        Self { parts, refusals }
+    }
+
+    /// A finished component, as one part. Only its outer imports are certain, so nothing is said of its inside.
+    pub fn of_component(file_name: &str, bytes: Vec<u8>) -> Result<Self, Error> {
+        let mut types = Types::default();
+        let package = Package::from_bytes(file_name, None, bytes.clone(), &mut types);
+        let package = package.map_err(|error| Error(explain::not_a_component(file_name, &bytes, error.as_ref())))?;
+        let callable = types[package.ty()].imports.iter().filter(|(_, kind)| !is_inert(&types, **kind));
+        let part = Part {
+            name: file_name.into(),
+            package: file_name.into(),
+            bytes: bytes.into(),
+            slot: Slot::Program,
+            // There is no slot to keep it to: the host's grants are what bound it.
+            trusted: true,
+            imports: callable.map(|(name, _)| Import::from_host(name, Power::from_host(name))).collect(),
+        };
+        Ok(Self { parts: vec![part], refusals: Vec::new() })
+    }
+}
+
+impl Import {
+    fn from_host(interface: &str, power: Power) -> Self {
+        Self { interface: interface.into(), supplier: None, power: Some(power) }
+    }
+}
+
+fn imports(types: &Types, wire: &Wire) -> Vec<Import> {
+    let from_part =
+        |index, export: &str| Import { interface: export.into(), supplier: Some(index), power: Power::named(export) };
+    match (&wire.origin, wire.kind) {
+        (Origin::Host(name), kind) if wire.argument.is_none() && is_disguised(types, name, kind) => {
+            vec![Import::from_host(name, Power::Unknown)]
+        }
+        (_, kind) if is_inert(types, kind) => Vec::new(),
+        (Origin::Definition, _) => Vec::new(),
+        (Origin::Host(name), _) => vec![Import::from_host(name, Power::from_host(name))],
+        (Origin::Part { index, export: Some(export) }, _) => vec![from_part(*index, export)],
+        // Given a whole instance, it has each export that it declares.
+        (Origin::Part { index, export: None }, ItemKind::Instance(id)) => {
+            types[id].exports.keys().map(|export| from_part(*index, export)).collect()
+        }
+        (Origin::Part { index, export: None }, _) => vec![from_part(*index, &wire.import)],
+    }
+}
+
+fn refusal(part: &Part, instance: &Instance) -> Option<String> {
+    let (Import { interface, .. }, power) = part.excess().min_by_key(|(_, power)| *power).filter(|_| !part.trusted)?;
+    let Part { package, slot, .. } = part;
+    let trust = format!("pass --trust {package}");
+    let reason = match power {
+        Power::Unknown if Power::from_host(interface) != Power::Unknown => {
+            format!("but declares it as another interface; if you mean to allow that, {trust}")
+        }
+        Power::Unknown if Power::named(interface).is_some() => {
+            format!("but the host offers version {HOST_VERSION}; rebuild it with the WIT from `usbstack export`")
+        }
+        Power::Unknown => format!("which nothing supplies; add `{}: ...` to its arguments", name::short(interface)),
+        Power::Devices if instance.has_spread => {
+            format!(
+                "but only a transport may have devices; if it is one, name its arguments in place of the spread, or {trust}"
+            )
+        }
+        _ => format!("but its slot ({slot}) may not have {power}; if you mean to allow that, {trust}"),
+    };
+    Some(format!("{package} imports {interface}, {reason}"))
+}

@@ -1,0 +1,105 @@
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+use wac_graph::{CompositionGraph, EncodeOptions};
+use wac_types::BorrowedPackageKey;
+
+use crate::source::{self, Source};
+use crate::wiring::Wiring;
+use crate::{Audit, Error, Stack, count, explain};
+
+/// The namespace of the built-in components.
+const BUILT_IN: &str = "usbstack:";
+
+/// The packages that a composition may name, and how far each is trusted.
+#[derive(Clone)]
+pub struct Composer {
+    builtins: &'static [(&'static str, &'static [u8])],
+    deps: BTreeMap<String, Cow<'static, [u8]>>,
+    trusted: BTreeSet<String>,
+    counted: bool,
+}
+
+impl Composer {
+    /// Each of `builtins` is a name and a component: `exfat` becomes the package `usbstack:exfat`.
+    pub fn new(builtins: &'static [(&'static str, &'static [u8])]) -> Self {
+        Self { builtins, deps: BTreeMap::new(), trusted: BTreeSet::new(), counted: false }
+    }
+
+    /// Supplies a package, in place of any built-in one of that name. The composition must use it.
+    #[must_use]
+    pub fn dep(mut self, package: impl Into<String>, bytes: impl Into<Cow<'static, [u8]>>) -> Self {
+        self.deps.insert(package.into(), bytes.into());
+        self
+    }
+
+    /// Lets a package import more than its slot allows.
+    #[must_use]
+    pub fn trust(mut self, package: impl Into<String>) -> Self {
+        self.trusted.insert(package.into());
+        self
+    }
+
+    /// Puts a counter on each link of the interface `NAME` for which there is a built-in `count-NAME`.
+    /// [`Stack::links`] says where to read them.
+    #[must_use]
+    pub fn count_links(mut self) -> Self {
+        self.counted = true;
+        self
+    }
+
+    /// Composes `source`, unless a part asks for more than its slot allows. Messages call it `file_name`.
+    pub fn compose(&self, file_name: &str, source: &str) -> Result<Stack, Error> {
+        let source = Source::new(file_name, source);
+        let (mut graph, wiring) = self.resolve(&source)?;
+        let audit = Audit::new(self, &source, &graph, &wiring);
+        if let Some(refusal) = audit.refusals.first() {
+            return Err(refusal.clone());
+        }
+        let links = count::links(self.counted.then_some(self), &mut graph, &wiring);
+        let bytes = graph.encode(EncodeOptions { validate: false, ..EncodeOptions::default() });
+        let bytes = bytes.map_err(|error| explain::encoding(&source, &wiring, &error))?;
+        Ok(Stack { bytes, parts: audit.parts, links })
+    }
+
+    /// What [`compose`](Self::compose) would join, and what it would refuse.
+    pub fn audit(&self, file_name: &str, source: &str) -> Result<Audit, Error> {
+        let source = Source::new(file_name, source);
+        let (graph, wiring) = self.resolve(&source)?;
+        Ok(Audit::new(self, &source, &graph, &wiring))
+    }
+
+    fn resolve(&self, source: &Source<'_>) -> Result<(CompositionGraph, Wiring), Error> {
+        let mentions = source.packages()?;
+        let document = source.parse()?;
+        let news = source::instantiations(&document);
+        if let Some(unused) = self.deps.keys().find(|dep| mentions.iter().all(|(name, _)| name != dep)) {
+            return Err(explain::unused_dep(source, unused, &news));
+        }
+        let mut packages = IndexMap::new();
+        for (name, version) in &mentions {
+            if let Some(bytes) = self.package(name) {
+                let key = BorrowedPackageKey::from_name_and_version(name, version.as_ref());
+                packages.entry(key).or_insert_with(|| bytes.to_vec());
+            }
+        }
+        let resolution = document.resolve(packages);
+        let graph = resolution.map_err(|error| explain::resolution(self, source, &document, &error))?.into_graph();
+        let wiring = Wiring::read(&graph, &news);
+        explain::check_links(source, &wiring)?;
+        Ok((graph, wiring))
+    }
+
+    pub(crate) fn built_in(&self, name: &str) -> Option<&'static [u8]> {
+        self.builtins.iter().find(|(known, _)| *known == name).map(|(_, bytes)| *bytes)
+    }
+
+    pub(crate) fn package(&self, package: &str) -> Option<Cow<'static, [u8]>> {
+        self.deps.get(package).cloned().or_else(|| self.built_in(package.strip_prefix(BUILT_IN)?).map(Cow::Borrowed))
+    }
+
+    pub(crate) fn trusts(&self, package: &str) -> bool {
+        self.trusted.contains(package)
+    }
+}

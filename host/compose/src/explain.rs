@@ -1,0 +1,133 @@
+//! Messages that name the component, the interface and the fix. wac's own name a place in the text at most.
+
+use std::collections::BTreeSet;
+
+use miette::SourceSpan;
+use wac_graph::EncodeError;
+use wac_parser::resolution::Error as Wac;
+use wac_parser::{Document, NewExpr};
+use wac_types::{Package, Types, World, are_semver_compatible};
+use wasmparser::Parser;
+
+use crate::error::chain;
+use crate::source::{self, Source};
+use crate::wiring::Wiring;
+use crate::{Composer, Error, name};
+
+const REBUILD: &str = "rebuild it with the WIT from `usbstack export`";
+
+pub fn unused_dep(source: &Source<'_>, package: &str, news: &[&NewExpr<'_>]) -> Error {
+    let used: BTreeSet<_> = news.iter().map(|new| new.package.name).collect();
+    Error(format!("{} has no {package} to replace; it has {}", source.name, list(used)))
+}
+
+pub fn not_a_component(what: &str, bytes: &[u8], error: &dyn std::error::Error) -> String {
+    if Parser::is_core_wasm(bytes) {
+        format!(
+            "{what} is a core module, not a component; wrap it with `wasm-tools component new`, or build it with cargo-component"
+        )
+    } else if Parser::is_component(bytes) {
+        format!("{what} is damaged: {}; build it again", chain(error))
+    } else {
+        format!("{what} is not WebAssembly; give the .wasm file of a component")
+    }
+}
+
+pub fn resolution(composer: &Composer, source: &Source<'_>, document: &Document<'_>, error: &Wac) -> Error {
+    let world = |package: &str| {
+        let mut types = Types::default();
+        let package = Package::from_bytes(package, None, composer.package(package)?, &mut types).ok()?;
+        Some(types[package.ty()].clone())
+    };
+    let explained = || -> Option<(&SourceSpan, String)> {
+        Some(match error {
+            Wac::UnknownPackage { name, span } if name == document.directive.package.name => {
+                (span, format!("{name} is this composition's own name; give it another in its `package` line"))
+            }
+            Wac::UnknownPackage { name, span } => {
+                (span, format!("there is no built-in package {name}; supply it with --dep {name}=FILE"))
+            }
+            Wac::PackageParseFailure { name, span, source } => {
+                (span, not_a_component(name, &composer.package(name)?, source.as_ref()))
+            }
+            Wac::MissingComponentImport { package, import, span } => {
+                let World { imports, .. } = world(package)?;
+                let imports = interfaces(imports.keys());
+                (
+                    span,
+                    format!("{package} does not import `{import}` but {imports}; use a component that fits this slot"),
+                )
+            }
+            Wac::MissingInstanceExport { name, span } => {
+                let package = source::accessed_package(document, *span)?;
+                let exports = interfaces(world(package)?.exports.keys());
+                (span, format!("{package} does not export `{name}` but {exports}; use a component that fits this slot"))
+            }
+            Wac::MissingInstantiationArg { name, package, span } => {
+                let short = name::short(name);
+                (span, format!("{package} imports {name}; add `{short}: ...` to its arguments, or end them with `...`"))
+            }
+            Wac::MismatchedInstantiationArg { name, span, source } => {
+                let (user, supplier) = source::argument_packages(document, *span)?;
+                let (supplier, cause) = (supplier.unwrap_or("its argument"), chain(source.as_ref()));
+                (
+                    span,
+                    format!(
+                        "{user} imports {name}, but {supplier} supplies something else ({cause}); if that is the right one, {REBUILD}"
+                    ),
+                )
+            }
+            _ => return None,
+        })
+    };
+    explained().map_or_else(|| source.diagnostic(error), |(span, message)| source.error(*span, message))
+}
+
+pub fn encoding(source: &Source<'_>, wiring: &Wiring, error: &EncodeError) -> Error {
+    let instance = |node| wiring.0.iter().find(|instance| instance.node == node);
+    if let EncodeError::ImportTypeMergeConflict { import, first, second, source: cause } = error
+        && let (Some(first), Some(second)) = (instance(*first), instance(*second))
+    {
+        let (one, other, cause) = (&first.package, &second.package, chain(cause.as_ref()));
+        let fix = "build both with the WIT from `usbstack export`";
+        return source.error(second.span, format!("{one} and {other} disagree about {import} ({cause}); {fix}"));
+    }
+    Error(format!("{}: {}", source.name, chain(error)))
+}
+
+/// Finds what wac lets pass, since it compares shapes and the names of resources.
+pub fn check_links(source: &Source<'_>, wiring: &Wiring) -> Result<(), Error> {
+    for user in &wiring.0 {
+        for wire in &user.wires {
+            let (Some(supplier), Some(export)) = (wire.supplier(), wire.interface()) else { continue };
+            let (supplier, import) = (&wiring.0[supplier], &wire.import);
+            let (to, from) = (&user.package, &supplier.package);
+            if name::unversioned(import) == name::unversioned(export) && !are_semver_compatible(import, export) {
+                let fix = "build both with the WIT from `usbstack export`";
+                return Err(
+                    source.error(user.span, format!("{to} imports {import}, but {from} exports {export}; {fix}"))
+                );
+            }
+            if name::package(export) == "usbstack:storage"
+                && let (Some(ours), Some(theirs)) = (user.transfers(), supplier.transfers())
+                && ours.supplier() != theirs.supplier()
+            {
+                let fix = "give every part above a USB interposer its `transfers`, as files-trace.wac does";
+                let message = format!("{to} and {from} take {} from different places; {fix}", ours.import);
+                return Err(source.error(user.span, message));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The names that tell components apart: every one has some of WASI USB's and a `types`.
+fn interfaces<'a>(names: impl Iterator<Item = &'a String>) -> String {
+    let is_common = |name: &str| name::short(name) == "types" || name::usb(name).is_some_and(|short| short != "device");
+    list(names.map(String::as_str).filter(|name| !is_common(name)))
+}
+
+fn list<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let names: Vec<_> = names.into_iter().collect();
+    if names.is_empty() { "nothing of the kind".into() } else { names.join(", ") }
+}
