@@ -16,6 +16,8 @@ pub struct RawTransfer {
     raw: NonNull<libusb_transfer>,
     /// Bulk and interrupt IN receive into its spare capacity.
     buffer: Vec<u8>,
+    /// As requested, without a setup packet.
+    length: usize,
     kind: TransferKind,
     is_in: bool,
 }
@@ -62,7 +64,7 @@ impl RawTransfer {
 
         // SAFETY: it takes any count that is not negative.
         let raw = NonNull::new(unsafe { libusb_alloc_transfer(packet_count) }).ok_or(Error::NoMem)?;
-        let mut this = Self { raw, buffer, kind, is_in };
+        let mut this = Self { raw, buffer, length, kind, is_in };
         // SAFETY: the transfer is new, zeroed and ours alone, with room for `packet_count` packets.
         unsafe {
             let raw = raw.as_ptr();
@@ -111,8 +113,8 @@ impl RawTransfer {
     pub unsafe fn finish(mut self) -> Completion {
         let raw = self.raw.as_ptr();
         // SAFETY: libusb is done with the transfer.
-        let (status, length, moved) = unsafe { (from_status((*raw).status), (*raw).length, (*raw).actual_length) };
-        let mut moved = moved.clamp(0, length) as usize;
+        let (status, moved) = unsafe { (from_status((*raw).status), (*raw).actual_length) };
+        let mut moved = self.length.min(moved as usize);
         let mut data = std::mem::take(&mut self.buffer);
         let mut packets = Vec::new();
         match self.kind {
@@ -124,6 +126,10 @@ impl RawTransfer {
             _ => {}
         }
         data.truncate(moved);
+        // A timeout or a cancel that came after the last byte stopped nothing, and the caller must not send it again.
+        let is_whole = moved > 0 && moved == self.length;
+        let status =
+            if is_whole && matches!(status, Err(Error::Timeout | Error::Interrupted)) { Ok(()) } else { status };
         Completion { status, moved: data.len() as u32, data: if self.is_in { data } else { Vec::new() }, packets }
     }
 
