@@ -1,0 +1,29 @@
+//! Capturing changes nothing for the driver, even when the file cannot be written.
+
+mod captured;
+
+use std::fs::File;
+use std::io::ErrorKind;
+
+use captured::Captured;
+use usbstack_conformance::{Check, checks};
+use usbstack_testkit::{Run, tool};
+
+fn through_a_capture(_: &str, check: Check) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    Captured::new(file.path()).record(check).unwrap();
+}
+
+usbstack_conformance::tests!(through_a_capture: common, isochronous_in, kernel_drivers);
+
+#[test]
+fn write_error_fails_no_transfer_and_is_reported_at_the_end() {
+    let folder = tempfile::tempdir().unwrap();
+    let pipe = folder.path().join("pipe");
+    tool("mkfifo").arg(&pipe).succeeds();
+    let reader = File::options().read(true).write(true).open(&pipe).unwrap();
+    let rig = Captured::new(&pipe);
+    drop(reader);
+    let error = rig.record(checks::data::large_bulk_transfers_keep_their_bytes).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::BrokenPipe);
+}
