@@ -1,0 +1,179 @@
+//! The command line. The `usbstack` command embeds these, so each flag is declared once.
+
+use bytesize::ByteSize;
+use clap::{Args, Parser, Subcommand};
+use usbstack_storage::{OpenOptions, Selector};
+
+/// Reads and writes the files on a stick. A path on the stick starts with `::/`.
+#[derive(Debug, Parser)]
+#[command(name = "files")]
+pub struct Arguments {
+    #[command(flatten)]
+    pub disk: DiskArgs,
+    /// The local zone in minutes east of UTC, for volumes that record none
+    #[arg(long, global = true, value_name = "MINUTES", default_value_t = 0, allow_negative_numbers = true)]
+    pub utc_offset: i16,
+    /// While copying, print lines of "DONE TOTAL" in bytes
+    #[arg(long, global = true)]
+    pub progress: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Clone, Copy, Debug, Default, Args)]
+#[command(about = None, long_about = None)]
+pub struct DiskArgs {
+    /// Use this logical unit of the stick [default: the first with a medium]
+    #[arg(long, global = true, value_name = "N")]
+    pub lun: Option<u8>,
+    /// Use this partition, numbered as Linux does; 0 is the whole unit [default: the first readable data volume]
+    #[arg(long, global = true, value_name = "N")]
+    pub partition: Option<u32>,
+    /// Move up to this much in one storage command [default: 120K, or 1M at SuperSpeed]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = size::<u32>)]
+    pub max_transfer: Option<u32>,
+}
+
+impl DiskArgs {
+    pub fn selector(&self) -> Selector {
+        Selector { drive: None, unit: self.lun, partition: self.partition }
+    }
+
+    pub fn options(&self, write: bool) -> OpenOptions {
+        OpenOptions { write, max_transfer: self.max_transfer }
+    }
+}
+
+/// Parses a size such as `4096`, `120K` or `1MiB`. As in coreutils, `K` is 1024 and `KB` is 1000.
+pub fn size<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
+    let unit = if text.ends_with(['k', 'K', 'm', 'M', 'g', 'G', 't', 'T']) { "iB" } else { "" };
+    let size: ByteSize = format!("{text}{unit}").parse().map_err(|_| "expected a size such as 4096, 120K or 1M")?;
+    size.0.try_into().map_err(|_| "too large".into())
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// List files on a stick
+    Ls(Ls),
+    /// Print files from a stick
+    Cat(Cat),
+    /// Print the SHA-256 of files on a stick, as sha256sum does
+    Sum(Sum),
+    /// Copy files from or to a stick
+    Cp(Cp),
+    /// Make folders on a stick
+    Mkdir(Mkdir),
+    /// Delete files on a stick
+    Rm(Rm),
+    /// Rename or move files on a stick
+    Mv(Mv),
+    /// Erase a stick's volume and make an empty file system
+    Format(Format),
+}
+
+impl Command {
+    pub fn writes(&self) -> bool {
+        match self {
+            Self::Ls(_) | Self::Cat(_) | Self::Sum(_) => false,
+            Self::Cp(cp) => on_stick(&cp.target),
+            Self::Mkdir(_) | Self::Rm(_) | Self::Mv(_) | Self::Format(_) => true,
+        }
+    }
+}
+
+/// Whether an argument of `cp` is a path on the stick.
+pub fn on_stick(path: &str) -> bool {
+    path.starts_with("::")
+}
+
+#[derive(Debug, Args)]
+pub struct Ls {
+    /// Show attributes, sizes and times
+    #[arg(short, long)]
+    pub long: bool,
+    /// List subfolders too
+    #[arg(short = 'R', long)]
+    pub recursive: bool,
+    /// Print a line of JSON for each entry
+    #[arg(long)]
+    pub json: bool,
+    #[arg(value_name = "::/PATH", default_value = "::/")]
+    pub paths: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Cat {
+    #[arg(value_name = "::/PATH", required = true)]
+    pub paths: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Sum {
+    /// Sum the files in folders
+    #[arg(short, short_alias = 'R', long)]
+    pub recursive: bool,
+    /// Print a line of JSON for each file
+    #[arg(long)]
+    pub json: bool,
+    #[arg(value_name = "::/PATH", required = true)]
+    pub paths: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Cp {
+    /// Copy folders and what is in them
+    #[arg(short, short_alias = 'R', long)]
+    pub recursive: bool,
+    /// A path on the stick starts with ::/
+    #[arg(value_name = "SOURCE", required = true)]
+    pub sources: Vec<String>,
+    /// A folder to copy into, or a name for the one source
+    #[arg(value_name = "TARGET")]
+    pub target: String,
+}
+
+#[derive(Debug, Args)]
+pub struct Mkdir {
+    /// Make missing parents, and accept a folder that exists
+    #[arg(short, long)]
+    pub parents: bool,
+    #[arg(value_name = "::/PATH", required = true)]
+    pub paths: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Rm {
+    /// Delete folders and what is in them
+    #[arg(short, short_alias = 'R', long)]
+    pub recursive: bool,
+    /// Accept a path that does not exist
+    #[arg(short, long)]
+    pub force: bool,
+    #[arg(value_name = "::/PATH", required = true)]
+    pub paths: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Mv {
+    #[arg(value_name = "::/SOURCE", required = true)]
+    pub sources: Vec<String>,
+    /// A folder to move into, or a name for the one source
+    #[arg(value_name = "::/TARGET")]
+    pub target: String,
+}
+
+#[derive(Debug, Args)]
+pub struct Format {
+    /// The volume's name
+    #[arg(short = 'L', long, default_value = "", hide_default_value = true)]
+    pub label: String,
+    /// The file system
+    #[arg(short = 't', long = "type", value_name = "TYPE", default_value = "exfat")]
+    pub format: String,
+    /// [default: one that suits the size]
+    #[arg(long, value_name = "SIZE", value_parser = size::<u32>)]
+    pub cluster_size: Option<u32>,
+    /// Do not ask first
+    #[arg(short, long)]
+    pub yes: bool,
+}

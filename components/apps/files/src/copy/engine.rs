@@ -1,0 +1,155 @@
+//! Copies trees, rescuing every file that can be read and reporting the rest.
+
+use usbstack_storage::{Entry, EntryKind, ErrorKind, Result};
+
+use super::names::Names;
+use super::progress::Progress;
+use super::side::{Sink, Source};
+use crate::args::Cp;
+use crate::path::join;
+use crate::report::Report;
+use crate::walk::{Visited, check_depth};
+
+/// Where the sources go, by cp's rules: into the target if it is a folder, or else under its name.
+pub struct Destination<'a, F> {
+    folder: F,
+    new_name: Option<&'a str>,
+    /// The target ends in a slash, so it cannot name a file.
+    folders_only: bool,
+    names: Names,
+}
+
+/// Splits a path as it was typed into its folder and its last name.
+pub fn split_typed(path: &str) -> (&str, &str) {
+    let path = path.trim_end_matches('/');
+    let start = path.rfind('/').map_or(if path.starts_with("::") { 2 } else { 0 }, |slash| slash + 1);
+    path.split_at(start)
+}
+
+impl<'a, F> Destination<'a, F> {
+    pub fn find(sink: &impl Sink<Folder = F>, cp: &'a Cp) -> Result<Self> {
+        let (parent, name) = split_typed(&cp.target);
+        let (folder, new_name) = match sink.find_folder(&cp.target)? {
+            Some(folder) => (Some(folder), None),
+            None if cp.sources.len() == 1 => (sink.find_folder(parent)?, Some(name)),
+            None => (None, None),
+        };
+        let folder = folder.ok_or_else(|| ErrorKind::NotFound.because("no such folder"))?;
+        Ok(Self { folder, new_name, folders_only: cp.target.ends_with('/'), names: Names::default() })
+    }
+}
+
+pub struct Copier<'a, K> {
+    pub sink: &'a K,
+    pub report: &'a Report,
+    pub recursive: bool,
+    pub progress: Progress,
+}
+
+/// One argument's walk.
+struct Tree<'a, S> {
+    source: &'a S,
+    visited: Visited,
+    depth: usize,
+}
+
+/// An entry to copy, and where it was found.
+struct Item<'a, F> {
+    parent: &'a F,
+    entry: &'a Entry,
+    later: &'a [Entry],
+    path: &'a str,
+}
+
+impl<K: Sink> Copier<'_, K> {
+    pub fn copy<S: Source>(&mut self, source: &S, path: &str, to: &mut Destination<K::Folder>) -> Result<()> {
+        let found = source.find(path).and_then(|(parent, entry)| match entry.kind {
+            EntryKind::Directory if !self.recursive => Err(ErrorKind::IsADirectory.because("is a folder; use -r")),
+            EntryKind::File if to.folders_only && to.new_name.is_some() => {
+                Err(ErrorKind::NotFound.because("the folder to copy it into does not exist"))
+            }
+            _ => Ok((parent, entry)),
+        });
+        let Some((parent, entry)) = self.report.rescue(path, found)? else { return Ok(()) };
+        let mut tree = Tree { source, visited: Visited::default(), depth: 0 };
+        let item = Item { parent: &parent, entry: &entry, later: &[], path };
+        let copied = match to.new_name {
+            Some(name) => self.entry(&mut tree, &item, &to.folder, name),
+            // The root and "folder/." have no name to go under, so what they hold is copied.
+            None if entry.kind == EntryKind::Directory && matches!(split_typed(path).1, "" | "." | "..") => {
+                let folder = source.enter(&parent, &entry, &mut tree.visited);
+                folder.and_then(|folder| self.children(&mut tree, &folder, path, &to.folder, &mut to.names))
+            }
+            None => {
+                let fits = self.take_name(&to.folder, &entry, &mut to.names);
+                self.named(&mut tree, &item, &to.folder, fits, &mut to.names)
+            }
+        };
+        self.report.rescue(path, copied).map(drop)
+    }
+
+    fn take_name(&self, folder: &K::Folder, entry: &Entry, names: &mut Names) -> bool {
+        self.sink.can_name(folder, &entry.name) && names.take(&entry.name)
+    }
+
+    /// Copies under the entry's own name if that `fits`, or else under a substitute.
+    fn named<S: Source>(
+        &mut self,
+        tree: &mut Tree<S>,
+        item: &Item<S::Folder>,
+        into: &K::Folder,
+        fits: bool,
+        names: &mut Names,
+    ) -> Result<()> {
+        if fits {
+            return self.entry(tree, item, into, &item.entry.name);
+        }
+        let name = names.substitute(&item.entry.name);
+        self.entry(tree, item, into, &name)?;
+        self.report.problem(format_args!("{}: its name is unsafe, too long or taken; copied as {name}", item.path));
+        Ok(())
+    }
+
+    fn entry<S: Source>(
+        &mut self,
+        tree: &mut Tree<S>,
+        item: &Item<S::Folder>,
+        into: &K::Folder,
+        name: &str,
+    ) -> Result<()> {
+        if item.entry.kind == EntryKind::File {
+            return self.sink.write_file(into, name, item.entry, &mut |write| {
+                tree.source.read(item.parent, item.entry, item.later, |bytes| {
+                    write(bytes).map(|()| self.progress.advance(bytes.len()))
+                })
+            });
+        }
+        check_depth(tree.depth)?;
+        let from = tree.source.enter(item.parent, item.entry, &mut tree.visited)?;
+        let to = self.sink.make_folder(into, name)?;
+        self.children(tree, &from, item.path, &to, &mut Names::default())?;
+        self.sink.keep_times(&to, item.entry)
+    }
+
+    fn children<S: Source>(
+        &mut self,
+        tree: &mut Tree<S>,
+        from: &S::Folder,
+        path: &str,
+        to: &K::Folder,
+        names: &mut Names,
+    ) -> Result<()> {
+        let (entries, skipped) = tree.source.entries(from)?;
+        self.report.skipped(path, skipped);
+        // Good names are taken first, so that no substitute can displace one.
+        let fits: Vec<_> = entries.iter().map(|entry| self.take_name(to, entry, names)).collect();
+        for (index, entry) in entries.iter().enumerate() {
+            let item = Item { parent: from, entry, later: &entries[index + 1..], path: &join(path, &entry.name) };
+            tree.depth += 1;
+            let copied = self.named(tree, &item, to, fits[index], names);
+            tree.depth -= 1;
+            self.report.rescue(item.path, copied)?;
+        }
+        Ok(())
+    }
+}

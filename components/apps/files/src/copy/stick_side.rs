@@ -1,0 +1,110 @@
+//! The stick, as a side of a copy.
+
+use usbstack_storage::{Entry, EntryKind, Error, ErrorKind, FileSystem, Payload, Result, Times};
+
+use super::names::create_partial;
+use super::side::{Fill, Sink, Source};
+use crate::edit::case_clash;
+use crate::path::StickPath;
+use crate::stick::{Stick, absent_as_none};
+use crate::time;
+use crate::walk::Visited;
+
+pub struct StickSide<'a, F> {
+    stick: &'a Stick<'a, F>,
+    utc_offset: i16,
+}
+
+impl<'a, F: FileSystem> StickSide<'a, F> {
+    pub fn new(stick: &'a Stick<'a, F>, utc_offset: i16) -> Self {
+        Self { stick, utc_offset }
+    }
+
+    /// Whether `inner` is `outer`, or lies inside it.
+    pub fn encloses(&self, outer: &str, inner: &str) -> Result<bool> {
+        let (outer, inner) = (StickPath::parse(outer), StickPath::parse(inner));
+        let Some(ancestor) = inner.first(outer.names().len()) else { return Ok(false) };
+        let id = |path| absent_as_none(self.stick.resolve(path)).map(|found| found.map(|entry| entry.id));
+        let outer = id(&outer)?;
+        Ok(outer.is_some() && outer == id(&ancestor)?)
+    }
+
+    /// What already has exactly this name, if it is of the right kind.
+    fn existing(&self, folder: &Entry, name: &str, kind: EntryKind) -> Result<Option<Entry>> {
+        match self.stick.lookup(folder, name)? {
+            Some(other) if other.name != name => Err(case_clash(&other, name)),
+            Some(other) if other.kind != kind => {
+                Err(ErrorKind::Exists.because("a file and a folder cannot replace each other"))
+            }
+            found => Ok(found),
+        }
+    }
+
+    fn fill(&self, file: &Entry, like: &Entry, fill: Fill) -> Result<()> {
+        self.stick.volume().set_size(file.id, like.size)?;
+        let mut offset = 0;
+        fill(&mut |bytes| {
+            self.stick.volume().write(file.id, offset, &Payload::copy_of(bytes))?;
+            offset += bytes.len() as u64;
+            Ok(())
+        })?;
+        // The source can have shrunk since it was listed.
+        if offset < like.size { self.stick.volume().set_size(file.id, offset) } else { Ok(()) }
+    }
+}
+
+impl<F: FileSystem> Source for StickSide<'_, F> {
+    type Folder = Entry;
+
+    fn find(&self, argument: &str) -> Result<(Entry, Entry)> {
+        Ok((self.stick.root(), self.stick.resolve(&StickPath::parse(argument))?))
+    }
+
+    fn enter(&self, _: &Entry, folder: &Entry, visited: &mut Visited) -> Result<Entry> {
+        visited.enter(folder.id).map(|()| folder.clone())
+    }
+
+    fn entries(&self, folder: &Entry) -> Result<(Vec<Entry>, Vec<Error>)> {
+        self.stick.entries(folder.id)
+    }
+
+    fn read(&self, _: &Entry, file: &Entry, later: &[Entry], take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.stick.read(file, later, take)
+    }
+}
+
+impl<F: FileSystem> Sink for StickSide<'_, F> {
+    type Folder = Entry;
+
+    fn find_folder(&self, argument: &str) -> Result<Option<Entry>> {
+        let found = absent_as_none(self.stick.resolve(&StickPath::parse(argument)))?;
+        Ok(found.filter(|entry| entry.kind == EntryKind::Directory))
+    }
+
+    /// The volume refuses what it forbids, and says why.
+    fn can_name(&self, _: &Entry, _: &str) -> bool {
+        true
+    }
+
+    fn make_folder(&self, parent: &Entry, name: &str) -> Result<Entry> {
+        match self.existing(parent, name, EntryKind::Directory)? {
+            Some(folder) => Ok(folder),
+            None => self.stick.volume().create(parent.id, name, EntryKind::Directory, time::now(self.utc_offset)),
+        }
+    }
+
+    fn keep_times(&self, folder: &Entry, like: &Entry) -> Result<()> {
+        self.stick.volume().set_times(folder.id, Times { created: None, ..like.times })
+    }
+
+    fn write_file(&self, folder: &Entry, name: &str, like: &Entry, fill: Fill) -> Result<()> {
+        self.existing(folder, name, EntryKind::File)?;
+        let times = Times { created: time::now(self.utc_offset).created, ..like.times };
+        let create = |partial: &str| self.stick.volume().create(folder.id, partial, EntryKind::File, times);
+        let (_, partial) = create_partial(name, create)?;
+        let filled = self.fill(&partial, like, fill);
+        let named = filled.and_then(|()| self.stick.volume().rename(partial.id, folder.id, name, true));
+        // The first failure is the one to report.
+        named.map(drop).inspect_err(|_| _ = self.stick.volume().remove(partial.id))
+    }
+}

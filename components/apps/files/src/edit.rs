@@ -1,0 +1,118 @@
+//! `mkdir`, `rm`, `mv` and `format`.
+
+use usbstack_app::wasip2::clocks::wall_clock;
+use usbstack_storage::{Entry, EntryKind, Error, ErrorKind, FileSystem, FormatOptions, Result, Selector, Volume};
+
+use crate::args::{Format, Mkdir, Mv, Rm};
+use crate::path::{StickPath, join};
+use crate::stick::{Stick, absent_as_none};
+use crate::time;
+use crate::walk::{Visited, check_depth};
+
+pub fn mkdir<F: FileSystem>(stick: &Stick<F>, mkdir: &Mkdir, utc_offset: i16) -> Result<()> {
+    let create = |parent: &Entry, name: &str| {
+        stick.volume().create(parent.id, name, EntryKind::Directory, time::now(utc_offset))
+    };
+    let with_parents = |path: &StickPath| {
+        path.names().iter().try_fold(stick.root(), |parent, name| match stick.lookup(&parent, name)? {
+            Some(folder) if folder.kind == EntryKind::Directory => Ok(folder),
+            _ => create(&parent, name),
+        })
+    };
+    for path in mkdir.paths.iter().map(|argument| StickPath::parse(argument)) {
+        let made = match path.split() {
+            _ if mkdir.parents => with_parents(&path),
+            Some((parent, name)) => stick.resolve(&parent).and_then(|parent| create(&parent, name)),
+            None => Err(ErrorKind::Exists.because("it exists")),
+        };
+        stick.report.rescue(&path, made)?;
+    }
+    Ok(())
+}
+
+pub fn rm<F: FileSystem>(stick: &Stick<F>, rm: &Rm) -> Result<()> {
+    for path in rm.paths.iter().map(|argument| StickPath::parse(argument)) {
+        let found = stick.resolve(&path).and_then(|entry| match entry.kind {
+            _ if path.names().is_empty() => Err(ErrorKind::InvalidArgument.because("the root cannot be deleted")),
+            EntryKind::Directory if !rm.recursive => Err(ErrorKind::IsADirectory.because("is a folder; use -r")),
+            _ => Ok(entry),
+        });
+        let found = if rm.force { absent_as_none(found) } else { found.map(Some) };
+        if let Some(entry) = stick.report.rescue(&path, found)?.flatten() {
+            remove(stick, &entry, &path.to_string(), 0, &mut Visited::default())?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether it is gone. A folder that keeps an entry stays, without a message of its own.
+fn remove<F: FileSystem>(
+    stick: &Stick<F>,
+    entry: &Entry,
+    path: &str,
+    depth: usize,
+    seen: &mut Visited,
+) -> Result<bool> {
+    let mut emptied = true;
+    if entry.kind == EntryKind::Directory {
+        if stick.report.rescue(path, check_depth(depth).and_then(|()| seen.enter(entry.id)))?.is_none() {
+            return Ok(false);
+        }
+        for child in stick.list(entry.id, path)? {
+            emptied &= remove(stick, &child, &join(path, &child.name), depth + 1, seen)?;
+        }
+    }
+    Ok(emptied && stick.report.rescue(path, stick.volume().remove(entry.id))?.is_some())
+}
+
+/// The refusal to put `name` where the volume has `existing`, which it takes for the same name.
+pub fn case_clash(existing: &Entry, name: &str) -> Error {
+    let existing = &existing.name;
+    ErrorKind::Exists.because(format!("the stick has {existing}, and cannot tell it from {name}: names ignore case"))
+}
+
+pub fn mv<F: FileSystem>(stick: &Stick<F>, mv: &Mv) -> Result<()> {
+    let target = StickPath::parse(&mv.target);
+    let must_be_folder = mv.sources.len() > 1 || mv.target.ends_with('/');
+    let mut moved = Vec::new();
+    stick.for_each(&mv.sources, |path, source| {
+        let mut attempt = || {
+            if path.names().is_empty() {
+                return Err(ErrorKind::InvalidArgument.because("the root cannot be moved"));
+            }
+            let existing = absent_as_none(stick.resolve(&target))?;
+            // A folder that names itself in another case is being renamed.
+            let into = existing.filter(|found| found.kind == EntryKind::Directory && found.id != source.id);
+            let (folder, name) = match (into, target.split()) {
+                (Some(folder), _) => (folder, source.name.as_str()),
+                (None, Some((parent, name))) if !must_be_folder => (stick.resolve(&parent)?, name),
+                (None, _) => return Err(ErrorKind::NotADirectory.because("the target is not a folder")),
+            };
+            if let Some(other) = stick.lookup(&folder, name)?.filter(|other| other.id != source.id) {
+                if other.name != name {
+                    return Err(case_clash(&other, name));
+                }
+                if moved.contains(&other.id) {
+                    return Err(ErrorKind::Exists.because("another source has just been moved to that name"));
+                }
+            }
+            moved.push(stick.volume().rename(source.id, folder.id, name, true)?.id);
+            Ok(())
+        };
+        stick.report.rescue(format_args!("cannot move {path} to {target}"), attempt()).map(drop)
+    })
+}
+
+pub fn format(volume: &impl Volume, selector: Selector, format: &Format) -> Result<()> {
+    if !format.yes {
+        return Err(ErrorKind::InvalidArgument.because("formatting erases every file; pass --yes to go ahead"));
+    }
+    let now = wall_clock::now();
+    let options = FormatOptions {
+        format: format.format.to_lowercase(),
+        label: format.label.clone(),
+        serial: (now.seconds as u32).rotate_left(16) ^ now.nanoseconds,
+        cluster_size: format.cluster_size,
+    };
+    volume.format(selector, &options)
+}

@@ -1,0 +1,46 @@
+use std::fmt;
+
+/// A path on the stick, from its root.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StickPath(Vec<String>);
+
+impl StickPath {
+    /// `::` is optional here. No name on a stick can hold a backslash, so that separates too.
+    pub fn parse(argument: &str) -> Self {
+        let mut names = Vec::new();
+        for name in argument.strip_prefix("::").unwrap_or(argument).split(['/', '\\']) {
+            match name {
+                "" | "." => {}
+                ".." => drop(names.pop()),
+                name => names.push(name.to_owned()),
+            }
+        }
+        Self(names)
+    }
+
+    pub fn names(&self) -> &[String] {
+        &self.0
+    }
+
+    /// The parent and the last name. `None` for the root.
+    pub fn split(&self) -> Option<(Self, &str)> {
+        self.0.split_last().map(|(name, parent)| (Self(parent.to_vec()), name.as_str()))
+    }
+
+    /// The path of its first `count` names.
+    pub fn first(&self, count: usize) -> Option<Self> {
+        self.0.get(..count).map(|names| Self(names.to_vec()))
+    }
+}
+
+impl fmt::Display for StickPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "::/{}", self.0.join("/"))
+    }
+}
+
+/// A path for people, of any kind, with one more name.
+pub fn join(folder: &str, name: &str) -> String {
+    let separator = if folder.is_empty() || folder.ends_with('/') { "" } else { "/" };
+    [folder, separator, name].concat()
+}

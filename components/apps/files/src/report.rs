@@ -1,0 +1,67 @@
+//! Which failures end a command, and which cost only one file.
+
+use std::cell::Cell;
+use std::fmt::Display;
+use std::io;
+
+use usbstack_app::{FAILURE, SUCCESS, Status, complain};
+use usbstack_storage::{Error, ErrorKind, Result};
+
+#[derive(Default)]
+pub struct Report {
+    failed: Cell<bool>,
+    /// An error is on its way up, and already names its path.
+    ending: Cell<bool>,
+    /// Whoever read our output has had enough, which is no failure.
+    reader_left: Cell<bool>,
+}
+
+/// Whether the next file would fail in the same way.
+pub fn ends_the_command(error: &Error) -> bool {
+    use ErrorKind::*;
+    matches!(error.kind, Interrupted | Disconnected | NoMedium | NotReady | Timeout | ReadOnly | NoSpace)
+}
+
+impl Report {
+    pub fn problem(&self, message: impl Display) {
+        self.failed.set(true);
+        complain(message);
+    }
+
+    pub fn skipped(&self, folder: &str, reasons: Vec<Error>) {
+        reasons.into_iter().for_each(|reason| self.problem(reason.context(folder)));
+    }
+
+    /// Reports a failure that concerns only `path`, so that the caller can go on. Passes any other up.
+    pub fn rescue<T>(&self, path: impl Display, result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Ok(value) => Ok(Some(value)),
+            Err(error) if error.kind == ErrorKind::Interrupted || self.ending.get() => Err(error),
+            Err(error) if ends_the_command(&error) => {
+                self.ending.set(true);
+                Err(error.context(path))
+            }
+            Err(error) => {
+                self.problem(error.context(path));
+                Ok(None)
+            }
+        }
+    }
+
+    /// A failure to write to stdout ends the command.
+    pub fn printed(&self, result: io::Result<()>) -> Result<()> {
+        result.map_err(|error| {
+            self.reader_left.set(error.kind() == io::ErrorKind::BrokenPipe);
+            ErrorKind::Interrupted.because(format!("cannot write to stdout: {error}"))
+        })
+    }
+
+    pub fn finish(&self, result: Result<()>) -> Status {
+        if let Err(error) = result
+            && !self.reader_left.get()
+        {
+            self.problem(error);
+        }
+        if self.failed.get() { FAILURE } else { SUCCESS }
+    }
+}

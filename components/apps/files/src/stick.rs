@@ -1,0 +1,137 @@
+use std::cell::{RefCell, RefMut};
+
+use usbstack_storage::{
+    Attributes, Entry, EntryId, EntryKind, Error, ErrorKind, FileRange, FileSystem, Form, Result, Times,
+};
+
+use crate::path::StickPath;
+use crate::report::{Report, ends_the_command};
+
+/// What one read asks for, and one write carries.
+pub const CHUNK: u32 = 1 << 20;
+/// Enough for a transport that queues commands.
+const HINTS: usize = 4;
+/// exFAT's own limit on one folder.
+const MAX_ENTRIES: usize = 2_796_202;
+
+/// The open volume. A copy within it reads and writes in turn, so it is shared.
+pub struct Stick<'a, F> {
+    volume: RefCell<F>,
+    pub report: &'a Report,
+}
+
+impl<'a, F: FileSystem> Stick<'a, F> {
+    pub fn new(volume: F, report: &'a Report) -> Self {
+        Self { volume: RefCell::new(volume), report }
+    }
+
+    pub fn volume(&self) -> RefMut<'_, F> {
+        self.volume.borrow_mut()
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        let first = self.volume().flush();
+        // An interrupt is reported once, and must not cost the data.
+        first.or_else(|error| if error.kind == ErrorKind::Interrupted { self.volume().flush() } else { Err(error) })
+    }
+
+    pub fn root(&self) -> Entry {
+        let (id, attributes, times) = (self.volume().info().root, Attributes::empty(), Times::default());
+        Entry { id, name: String::new(), kind: EntryKind::Directory, size: 0, attributes, times }
+    }
+
+    pub fn lookup(&self, folder: &Entry, name: &str) -> Result<Option<Entry>> {
+        if folder.kind != EntryKind::Directory {
+            return Err(ErrorKind::NotADirectory.because(format!("{} is not a folder", folder.name)));
+        }
+        absent_as_none(self.volume().lookup(folder.id, name))
+    }
+
+    pub fn resolve(&self, path: &StickPath) -> Result<Entry> {
+        path.names().iter().try_fold(self.root(), |folder, name| {
+            self.lookup(&folder, name)?.ok_or_else(|| ErrorKind::NotFound.because("no such file or folder"))
+        })
+    }
+
+    /// Calls `work` on what each argument names, and reports failures under that path.
+    pub fn for_each(&self, arguments: &[String], mut work: impl FnMut(&StickPath, Entry) -> Result<()>) -> Result<()> {
+        for path in arguments.iter().map(|argument| StickPath::parse(argument)) {
+            if let Some(entry) = self.report.rescue(&path, self.resolve(&path))? {
+                work(&path, entry)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Every entry that can be read, in the volume's order, and why others cannot.
+    pub fn entries(&self, folder: EntryId) -> Result<(Vec<Entry>, Vec<Error>)> {
+        let (mut entries, mut skipped, mut cursor) = (Vec::new(), Vec::new(), Some(0));
+        while let Some(at) = cursor.take() {
+            match self.volume().list_folder(folder, at) {
+                Ok(page) if page.next.is_some_and(|next| next <= at) || entries.len() + skipped.len() > MAX_ENTRIES => {
+                    skipped.push(ErrorKind::Damaged.because("the folder's listing does not end"));
+                }
+                Ok(page) => {
+                    entries.extend(page.entries);
+                    skipped.extend(page.skipped);
+                    cursor = page.next;
+                }
+                Err(error) if ends_the_command(&error) => return Err(error),
+                Err(error) => skipped.push(error),
+            }
+        }
+        Ok((entries, skipped))
+    }
+
+    /// As [`entries`](Self::entries), with what is left out reported under `path`.
+    pub fn list(&self, folder: EntryId, path: &str) -> Result<Vec<Entry>> {
+        let (entries, skipped) = self.report.rescue(path, self.entries(folder))?.unwrap_or_default();
+        self.report.skipped(path, skipped);
+        Ok(entries)
+    }
+
+    pub fn read(&self, file: &Entry, later: &[Entry], take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        stream_file(&self.volume, file, later, Form::Held, take)
+    }
+}
+
+pub fn absent_as_none<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Passes a file's bytes to `take`, keeping the device busy with its rest and then with the `later` files.
+pub fn stream_file<F: FileSystem>(
+    volume: &RefCell<F>,
+    file: &Entry,
+    later: &[Entry],
+    form: Form,
+    mut take: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    if file.kind == EntryKind::Directory {
+        return Err(ErrorKind::IsADirectory.because("is a folder"));
+    }
+    let (mut offset, mut next) = (0, Vec::with_capacity(HINTS));
+    while let Some(now) = ranges(file, offset).next() {
+        let others = later.iter().take(HINTS).flat_map(|file| ranges(file, 0));
+        next.clear();
+        next.extend(ranges(file, offset).skip(1).chain(others).take(HINTS));
+        let data = volume.borrow_mut().read_data(file.id, offset, now.length, form, &next)?;
+        if data.is_empty() {
+            return Err(ErrorKind::Damaged.because(format!("it ends at byte {offset} of {}", file.size)));
+        }
+        take(&data)?;
+        offset += data.len() as u64;
+    }
+    Ok(())
+}
+
+fn ranges(file: &Entry, from: u64) -> impl Iterator<Item = FileRange> {
+    let starts = std::iter::successors(Some(from), |offset| offset.checked_add(CHUNK.into()));
+    starts.take_while(|offset| *offset < file.size).map(|offset| {
+        let length = (file.size - offset).min(CHUNK.into()) as u32;
+        FileRange { file: file.id, offset, length }
+    })
+}

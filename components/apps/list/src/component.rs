@@ -1,0 +1,3 @@
+#![no_main]
+
+usbstack_app::main!(usbstack_list::run);

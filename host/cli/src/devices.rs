@@ -1,0 +1,105 @@
+//! Where devices come from, and which of them the user's flags leave.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use usbstack_backend::{Backend, DeviceInfo};
+use usbstack_libusb::Libusb;
+use usbstack_wasi_usb::{Granted, Grants, Rule};
+
+use crate::emulate::EmulateArgs;
+use crate::remote::RemoteArgs;
+
+#[derive(clap::Args)]
+pub struct DeviceArgs {
+    /// Use only devices with these ids
+    #[arg(short, long, global = true, value_name = "VID:PID", value_parser = ids)]
+    pub device: Option<Rule>,
+    /// Use only the device in this port, such as 1-2
+    #[arg(long, global = true, value_name = "ID", value_parser = bus_id)]
+    pub bus_id: Option<Rule>,
+    /// Grant VID:PID, VID:*, a bus id, class=NAME or all. Built-in commands grant what they need, and this narrows it
+    #[arg(long, global = true, value_name = "RULE", value_delimiter = ',')]
+    pub allow: Vec<Rule>,
+    /// Hide what a rule names, whatever is allowed
+    #[arg(long, global = true, value_name = "RULE", value_delimiter = ',')]
+    pub deny: Vec<Rule>,
+    #[command(flatten)]
+    pub emulate: EmulateArgs,
+    #[command(flatten)]
+    pub remote: RemoteArgs,
+}
+
+fn ids(text: &str) -> Result<Rule, &'static str> {
+    let rule = text.parse().ok().filter(|rule| matches!(rule, Rule::Product(..) | Rule::Vendor(_)));
+    rule.ok_or("expected VID:PID in hex, such as 0781:5581")
+}
+
+fn bus_id(text: &str) -> Result<Rule, &'static str> {
+    text.parse().ok().filter(|rule| matches!(rule, Rule::BusId(_))).ok_or("expected a bus id, such as 1-2 or 1-2.4")
+}
+
+impl DeviceArgs {
+    /// The devices that the flags leave. An image is opened for writing only if `writable`.
+    pub fn open(&self, writable: bool) -> Result<Devices> {
+        let backend: Arc<dyn Backend> = match (self.emulate.backend(writable)?, self.remote.backend()?) {
+            (Some(_), Some(_)) => bail!("--remote cannot be combined with -i or --emulate"),
+            (Some(backend), None) | (None, Some(backend)) => backend,
+            (None, None) => Arc::new(Libusb::new().context("cannot start libusb")?),
+        };
+        let allowed = if self.allow.is_empty() { vec![Rule::All] } else { self.allow.clone() };
+        let granted = Devices(backend).within(Grants::default().allow(allowed).deny(self.deny.clone()));
+        let chosen = [&self.device, &self.bus_id].into_iter().flatten();
+        Ok(chosen.fold(granted, |devices, rule| devices.only([rule.clone()])))
+    }
+
+    /// Whether the user has pointed at a device.
+    pub fn is_narrowed(&self) -> bool {
+        self.device.is_some() || self.bus_id.is_some()
+    }
+}
+
+/// A back end under some grants.
+#[derive(Clone)]
+pub struct Devices(Arc<dyn Backend>);
+
+impl Devices {
+    fn within(&self, grants: Grants) -> Self {
+        Self(Arc::new(Granted::new(self.0.clone(), grants)))
+    }
+
+    /// What any of `rules` covers of these devices.
+    pub fn only(&self, rules: impl IntoIterator<Item = Rule>) -> Self {
+        self.within(Grants::default().allow(rules))
+    }
+
+    pub fn backend(&self) -> Arc<dyn Backend> {
+        self.0.clone()
+    }
+
+    /// The only device there is. `kind` is what messages call it, such as "stick".
+    pub fn the_one(&self, kind: &str, flags: &DeviceArgs) -> Result<(Self, DeviceInfo)> {
+        let found = self.0.devices().context("cannot list USB devices")?;
+        let hint = if flags.is_narrowed() { " that matches -d or --bus-id" } else { "" };
+        let first = found
+            .first()
+            .with_context(|| format!("found no {kind}{hint}; `usbstack list` shows what is plugged in"))?;
+        let names = || found.iter().map(|device| name(device.info())).collect::<Vec<_>>().join(", ");
+        ensure!(found.len() == 1, "found several {kind}s ({}); pick one with -d VID:PID or --bus-id ID", names());
+        let (vendor, product) = first.info().id();
+        // By its ids too, so that another device plugged into the same port is not granted.
+        let one = self.only([Rule::BusId(first.info().bus_id())]).only([Rule::Product(vendor, product)]);
+        Ok((one, first.info().clone()))
+    }
+}
+
+/// Such as `0781:5581 at 1-2`.
+pub fn name(device: &DeviceInfo) -> String {
+    let (vendor, product) = device.id();
+    format!("{vendor:04x}:{product:04x} at {}", device.bus_id())
+}
+
+/// The rule for a class that has a name.
+pub fn class(name: &str) -> Rule {
+    format!("class={name}").parse().expect("a known class")
+}

@@ -1,0 +1,41 @@
+use std::time::Duration;
+
+use usbstack_files::args::size;
+use usbstack_runtime::Limits;
+use usbstack_wasi_usb::UsbLimits;
+
+#[derive(clap::Args)]
+pub struct LimitArgs {
+    /// Memory of all components together [default: 256M]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = size::<u64>)]
+    limit_memory: Option<u64>,
+    /// Size of one USB transfer [default: 16M]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = size::<u32>)]
+    limit_transfer: Option<u32>,
+    /// Bytes held in USB transfers [default: 64M]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = size::<u64>)]
+    limit_held: Option<u64>,
+    /// Devices, open devices and transfers held [default: 4096]
+    #[arg(long, global = true, value_name = "COUNT")]
+    limit_handles: Option<u32>,
+    /// Time computing without I/O, such as 500ms or 2m; 0 is no limit [default: 10s]
+    #[arg(long, global = true, value_name = "TIME", value_parser = humantime::parse_duration)]
+    limit_compute: Option<Duration>,
+}
+
+impl LimitArgs {
+    pub fn sandbox(&self) -> Limits {
+        let mut limits = Limits::DEFAULT;
+        limits.memory = self.limit_memory.unwrap_or(limits.memory);
+        limits.compute = self.limit_compute.or(limits.compute).filter(|time| !time.is_zero());
+        limits
+    }
+
+    pub fn usb(&self) -> UsbLimits {
+        let mut limits = UsbLimits::DEFAULT;
+        limits.transfer_bytes = self.limit_transfer.unwrap_or(limits.transfer_bytes);
+        limits.held_bytes = self.limit_held.unwrap_or(limits.held_bytes);
+        limits.handles = self.limit_handles.unwrap_or(limits.handles);
+        limits
+    }
+}

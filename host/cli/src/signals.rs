@@ -1,0 +1,90 @@
+//! Ctrl-C, and on Unix also SIGTERM and SIGHUP.
+
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
+use std::{io, process, thread};
+
+use anyhow::{Result, anyhow};
+use usbstack_runtime::Stop;
+
+use crate::INTERRUPTED;
+
+/// How long an interrupted guest may go without finishing a transfer.
+const IDLE_LIMIT: Duration = Duration::from_secs(2);
+/// How long an ended run may take to unwind. It overruns if the host is blocked, as on a full pipe.
+const UNWIND_LIMIT: Duration = Duration::from_secs(3);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+
+type Handler = Box<dyn FnMut() + Send>;
+
+static HANDLER: Mutex<Option<Handler>> = Mutex::new(None);
+
+/// Once this is dropped, a signal ends the process at once.
+#[must_use]
+pub struct Handling(());
+
+impl Drop for Handling {
+    fn drop(&mut self) {
+        *HANDLER.lock().unwrap() = None;
+    }
+}
+
+/// Calls `handler` on another thread for each signal.
+pub fn handle(handler: impl FnMut() + Send + 'static) -> Result<Handling> {
+    static LISTENER: OnceLock<io::Result<()>> = OnceLock::new();
+    *HANDLER.lock().unwrap() = Some(Box::new(handler));
+    let handling = Handling(());
+    LISTENER.get_or_init(listen).as_ref().map_err(|error| anyhow!("cannot listen for Ctrl-C: {error}"))?;
+    Ok(handling)
+}
+
+/// The first signal lets the guest clean up. A second one, or two idle seconds, ends the run.
+pub fn stopping(stop: Stop) -> Result<Handling> {
+    handle(move || {
+        let (stop, first) = (stop.clone(), !stop.requested());
+        stop.interrupt();
+        thread::spawn(move || {
+            if first {
+                wait_until_idle(&stop);
+            }
+            stop.end();
+            thread::sleep(UNWIND_LIMIT);
+            stop.usb().close_devices();
+            process::exit(INTERRUPTED.into());
+        });
+    })
+}
+
+fn wait_until_idle(stop: &Stop) {
+    let (mut seen, mut since) = (stop.usb().progress(), Instant::now());
+    while since.elapsed() < IDLE_LIMIT {
+        thread::sleep(POLL_INTERVAL);
+        let progress = stop.usb().progress();
+        if progress.is_none() || progress != seen {
+            (seen, since) = (progress, Instant::now());
+        }
+    }
+}
+
+fn listen() -> io::Result<()> {
+    let executor = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    let entered = executor.enter();
+    #[cfg(unix)]
+    let sources = {
+        use tokio::signal::unix::{SignalKind, signal};
+        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal)
+    };
+    #[cfg(windows)]
+    let sources = [tokio::signal::windows::ctrl_c()];
+    for source in sources {
+        let mut source = source?;
+        executor.spawn(async move {
+            while source.recv().await.is_some() {
+                HANDLER.lock().unwrap().as_mut().map_or_else(|| process::exit(INTERRUPTED.into()), |handler| handler());
+            }
+        });
+    }
+    drop(entered);
+    thread::Builder::new().name("signals".into()).spawn(move || executor.block_on(std::future::pending::<()>()))?;
+    Ok(())
+}
