@@ -118,6 +118,19 @@ fn streams_and_oversized_transfers_are_refused_at_once() {
     assert_eq!(handle.submit(Request { length: (16 << 20) + 1, ..read() }).err(), Some(Error::NoMem));
 }
 
+// H4
+#[test]
+fn transfers_past_the_limits_in_flight_get_no_mem_and_leak_nothing() {
+    let rig = Rig::new(None);
+    let handle = rig.open(rig.server.address());
+    for (length, limit) in [(16 << 20, 4), (16 << 10, 4096), (16 << 20, 4)] {
+        let transfers: Vec<_> = (0..limit).map(|_| handle.submit(Request { length, ..read() }).unwrap()).collect();
+        assert_eq!(handle.submit(read()).err(), Some(Error::NoMem));
+        transfers.iter().for_each(|transfer| transfer.cancel());
+        assert!(transfers.into_iter().all(|transfer| transfer.wait().status == Err(Error::Interrupted)));
+    }
+}
+
 /// Reads at least `frames` packets across a 10 ms round trip, and counts the frames that went by unread.
 fn frames_lost(queued: usize, frames: usize) -> usize {
     let rig = Rig::new(None);

@@ -35,6 +35,13 @@ impl RemoteHandle {
         self.connection.control(Request::control_out(change.setup(), Vec::new()))?.wait().status
     }
 
+    /// Comes before a change that would end them: Linux never answers a transfer that it has killed.
+    fn cancel_on(&self, interface: u8) -> Result<()> {
+        let settings = &self.state()?.settings;
+        self.connection.cancel_where(|address| settings.endpoint(address).is_some_and(|(owner, _)| owner == interface));
+        Ok(())
+    }
+
     fn require_claim(&self, interface: u8) -> Result<()> {
         if self.claimed.lock().unwrap().contains(&interface) { Ok(()) } else { Err(Error::NotFound) }
     }
@@ -98,12 +105,8 @@ impl Handle for RemoteHandle {
 
     fn release_interface(&self, interface: u8) -> Result<()> {
         self.require_claim(interface)?;
-        let state = self.state()?;
-        let owned = |address| state.settings.endpoint(address).is_some_and(|(owner, _)| owner == interface);
-        self.connection.cancel_where(owned);
-        let alternate = state.settings.alternate(interface);
-        drop(state);
-        if alternate != 0 {
+        self.cancel_on(interface)?;
+        if self.state()?.settings.alternate(interface) != 0 {
             self.set_alternate(interface, 0)?;
         }
         self.claimed.lock().unwrap().remove(&interface);
@@ -113,6 +116,7 @@ impl Handle for RemoteHandle {
     fn set_alternate(&self, interface: u8, alternate: u8) -> Result<()> {
         self.require_setting(interface, alternate)?;
         self.require_claim(interface)?;
+        self.cancel_on(interface)?;
         self.change(Change::Alternate { interface, alternate })?;
         self.state()?.settings.select(interface, alternate);
         Ok(())
@@ -124,6 +128,7 @@ impl Handle for RemoteHandle {
     }
 
     fn reset(&self) -> Result<()> {
+        self.connection.cancel_where(|_| true);
         match self.change(Change::Reset) {
             // Older kernels reset the device and then pass it the hub's request too, which it stalls.
             Err(Error::Pipe) => Ok(()),

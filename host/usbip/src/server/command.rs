@@ -32,7 +32,7 @@ pub struct Ticket {
     pub pipe: u8,
     pub flags: u32,
     /// Its share of the connection's budget.
-    pub cost: usize,
+    cost: usize,
     length: u32,
     packets: Vec<PacketRecord>,
 }
@@ -119,6 +119,10 @@ impl Ticket {
         held.fetch_add(cost, Ordering::Relaxed);
         self.cost = cost;
         Ok(())
+    }
+
+    pub fn release(&self, held: &AtomicUsize) {
+        held.fetch_sub(self.cost, Ordering::Relaxed);
     }
 
     pub fn reply(mut self, completion: Completion) -> Message {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::AtomicUsize;
 use std::sync::mpsc::{Receiver, TryRecvError};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
@@ -60,9 +60,9 @@ pub struct Replies<'a> {
     cancelled: BTreeSet<Place>,
     arrivals: u64,
     unsent: Vec<Message>,
-    /// The connection's budget in use, and the part of it that `unsent` holds.
+    /// The connection's budget in use. A reply gives its share back before it is sent, since the client may
+    /// then ask again at once. So one more budget's worth can wait in `unsent`.
     held: &'a AtomicUsize,
-    unsent_cost: usize,
     is_unplugged: bool,
 }
 
@@ -81,7 +81,7 @@ fn did_nothing(completion: &Completion) -> bool {
 impl<'a> Replies<'a> {
     pub fn new(held: &'a AtomicUsize) -> Self {
         let (queues, places, cancelled, unsent) = Default::default();
-        Self { queues, places, cancelled, arrivals: 0, unsent, held, unsent_cost: 0, is_unplugged: false }
+        Self { queues, places, cancelled, arrivals: 0, unsent, held, is_unplugged: false }
     }
 
     /// Runs until `inbox` closes. Its sender unparks this thread.
@@ -107,7 +107,8 @@ impl<'a> Replies<'a> {
             }
             self.collect(&mut Context::from_waker(&waker));
             if !self.unsent.is_empty() {
-                self.send(outgoing)?;
+                outgoing.send(self.unsent.iter().flat_map(Message::parts))?;
+                self.unsent.clear();
                 seen = Instant::now();
             } else if seen.elapsed() >= UNPLUG_POLL {
                 self.is_unplugged = !is_plugged();
@@ -146,7 +147,7 @@ impl<'a> Replies<'a> {
         };
         // A second unlink of one transfer is answered at once, and so ends it: no RET_SUBMIT may follow.
         if let Some(first) = pending.unlink.replace(sequence) {
-            self.unsent_cost += pending.ticket.cost;
+            pending.ticket.release(self.held);
             self.remove(place);
             return self.unsent.extend([unlink_reply(first, ECONNRESET), unlink_reply(sequence, 0)]);
         }
@@ -185,7 +186,7 @@ impl<'a> Replies<'a> {
 
     /// An unlink's reply carries no data. So a transfer that moved any counts as having won the race.
     fn answer(&mut self, ticket: Ticket, completion: Completion, unlink: Option<u32>) {
-        self.unsent_cost += ticket.cost;
+        ticket.release(self.held);
         match unlink {
             // As in Linux, the client learns of an unplug by losing the connection.
             _ if completion.status == Err(Error::NoDevice) => self.is_unplugged = true,
@@ -195,13 +196,6 @@ impl<'a> Replies<'a> {
                 self.unsent.extend(unlink.map(|sequence| unlink_reply(sequence, 0)));
             }
         }
-    }
-
-    fn send(&mut self, outgoing: &mut Outgoing) -> Result<(), Fault> {
-        outgoing.send(self.unsent.iter().flat_map(Message::parts))?;
-        self.unsent.clear();
-        self.held.fetch_sub(std::mem::take(&mut self.unsent_cost), Ordering::Relaxed);
-        Ok(())
     }
 }
 
