@@ -78,7 +78,7 @@ impl backend::Device for Device {
 
     fn open(&self) -> Result<Box<dyn backend::Handle>> {
         let open = self.once_settled(Error::Access, || self.usb.open().map_err(from_rusb))?;
-        Ok(Box::new(Handle::new(open, self.events.clone())))
+        Ok(Box::new(Handle::new(open, self.info.bus_id(), self.events.clone())))
     }
 }
 

@@ -14,12 +14,14 @@ use crate::device::was_unplugged;
 use crate::error::{from_code, from_rusb};
 use crate::events::Events;
 use crate::flight::{Flight, Transfer};
+use crate::mounts;
 
 /// Linux refuses to allocate fewer.
 const MIN_STREAMS: u32 = 2;
 
 pub struct Handle {
     usb: rusb::DeviceHandle<rusb::Context>,
+    bus_id: String,
     state: Mutex<State>,
     _events: Arc<Events>,
 }
@@ -65,8 +67,8 @@ impl State {
 }
 
 impl Handle {
-    pub fn new(usb: rusb::DeviceHandle<rusb::Context>, events: Arc<Events>) -> Self {
-        Self { usb, state: Mutex::default(), _events: events }
+    pub fn new(usb: rusb::DeviceHandle<rusb::Context>, bus_id: String, events: Arc<Events>) -> Self {
+        Self { usb, bus_id, state: Mutex::default(), _events: events }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -173,6 +175,9 @@ impl backend::Handle for Handle {
     }
 
     fn detach_kernel_driver(&self, interface: u8) -> Result<()> {
+        if mounts::is_in_use(&format!("{}:{}.{interface}", self.bus_id, self.configuration()?)) {
+            return Err(Error::Busy);
+        }
         self.usb.detach_kernel_driver(interface).map_err(from_rusb)?;
         self.state().detached.insert(interface);
         Ok(())

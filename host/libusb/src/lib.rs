@@ -8,6 +8,7 @@ mod error;
 mod events;
 mod flight;
 mod handle;
+mod mounts;
 mod raw_transfer;
 
 use std::sync::{Arc, Mutex};
