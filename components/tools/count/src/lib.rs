@@ -1,5 +1,16 @@
 //! The interposers that `--stats` puts on a link. Each passes every call on, and exports what it counted.
 
+/// Methods that carry no data.
+macro_rules! calls {
+    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
+        fn $name(&mut self, $($argument: $type),*) -> Result<$result> {
+            crate::call(self.0.$name($($argument),*))
+        }
+    )*};
+}
+
+mod input;
+mod serial;
 mod storage;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -9,6 +20,7 @@ static COPIED: AtomicU64 = AtomicU64::new(0);
 static HANDED_OFF: AtomicU64 = AtomicU64::new(0);
 
 /// A driver, or something that it opened, with its calls counted.
+#[derive(Default)]
 pub struct Counted<T>(pub T);
 
 #[allow(unsafe_code)]
@@ -43,11 +55,16 @@ macro_rules! export_counts {
 }
 
 /// Counts the call that gave `result`.
-pub fn call<T>(result: T) -> T {
+fn call<T>(result: T) -> T {
     CALLS.fetch_add(1, Relaxed);
     result
 }
 
-pub fn copied(bytes: usize) {
+fn copied(bytes: usize) {
     COPIED.fetch_add(bytes as u64, Relaxed);
+}
+
+/// Counts a call that gives plain bytes.
+fn received<E>(result: Result<Vec<u8>, E>) -> Result<Vec<u8>, E> {
+    call(result.inspect(|bytes| copied(bytes.len())))
 }

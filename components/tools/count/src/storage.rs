@@ -25,15 +25,6 @@ fn sent(data: &Payload) -> &Payload {
     data
 }
 
-/// Methods that carry no data.
-macro_rules! calls {
-    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
-        fn $name(&mut self, $($argument: $type),*) -> Result<$result> {
-            call(self.0.$name($($argument),*))
-        }
-    )*};
-}
-
 impl<B: Block> Block for Counted<B> {
     type Disk = Counted<B::Disk>;
 
