@@ -1,0 +1,75 @@
+//! Choosing the disk to open or format.
+
+use usbstack_storage::{Block, Disk, DiskInfo, Error, ErrorKind, FormatOptions, OpenOptions, Result, Selector};
+
+use crate::{ClusterFs, Format, Store, foreign, write_zeros};
+
+/// Other file systems keep their signatures within this much of the start.
+const WIPED: u64 = 1 << 20;
+
+/// Opens the first listed disk that holds a readable `F`, or gives the most telling reason that none does.
+pub fn open<F: Format, B: Block>(block: &B, selector: Selector, options: OpenOptions) -> Result<ClusterFs<B::Disk, F>> {
+    let mut failures = Vec::new();
+    let disks = block.list_disks(selector)?;
+    for disk in &disks {
+        match mount(block.open(disk.id, options)?) {
+            // A refusal to write must not send the writes to the next disk.
+            Ok(fs) if options.write => return fs.into_writable(),
+            Ok(fs) => return Ok(fs),
+            Err(error) if matches!(error.kind, ErrorKind::Interrupted | ErrorKind::Disconnected) => return Err(error),
+            Err(error) if disks.len() > 1 => failures.push(error.context(place(disk))),
+            Err(error) => failures.push(error),
+        }
+    }
+    if let Some(own) = failures.iter().find(|error| error.kind != ErrorKind::Unrecognized) {
+        return Err(own.clone());
+    }
+    let found: Vec<_> = failures.into_iter().map(|error| error.message).collect();
+    Err(if found.is_empty() { no_disk() } else { ErrorKind::Unrecognized.because(found.join("; ")) })
+}
+
+fn mount<F: Format, D: Disk>(disk: D) -> Result<ClusterFs<D, F>> {
+    let mut store = Store::new(disk)?;
+    match F::recognize(&mut store)? {
+        Some((format, geometry)) => ClusterFs::mount(format, store, geometry),
+        None => Err(ErrorKind::Unrecognized.because(foreign::describe(&mut store)?)),
+    }
+}
+
+fn place(disk: &DiskInfo) -> String {
+    match (disk.id.unit, disk.id.partition) {
+        (unit, 0) => format!("unit {unit}"),
+        (0, partition) => format!("partition {partition}"),
+        (unit, partition) => format!("unit {unit} partition {partition}"),
+    }
+}
+
+fn no_disk() -> Error {
+    ErrorKind::NoDisk.because("there is no disk")
+}
+
+/// Formats the first listed disk, if `options` asks for one of `names`. `plan` may refuse; only then is the
+/// disk touched. `write` gives the name to record for the partition.
+pub fn format<B: Block, Plan>(
+    block: &B,
+    selector: Selector,
+    options: &FormatOptions,
+    names: &[&str],
+    plan: impl FnOnce(&DiskInfo, &FormatOptions) -> Result<Plan>,
+    write: impl FnOnce(Plan, &mut B::Disk) -> Result<&'static str>,
+) -> Result<()> {
+    if !names.contains(&options.format.as_str()) {
+        let message = format!("this driver makes {}, not {}", names.join(", "), options.format);
+        return Err(ErrorKind::Unrecognized.because(message));
+    }
+    let info = block.list_disks(selector)?.into_iter().next().ok_or_else(no_disk)?;
+    crate::store::check_block_size(&info)?;
+    let plan = plan(&info, options)?;
+    let mut disk = block.open(info.id, OpenOptions { write: true, max_transfer: None })?;
+    // The old volume must be gone before its tables are, or a cut would leave it looking sound.
+    write_zeros(&mut disk, 0..WIPED.min(info.size))?;
+    disk.flush()?;
+    let made = write(plan, &mut disk)?;
+    disk.set_format(made)?;
+    disk.flush()
+}

@@ -1,0 +1,52 @@
+//! Naming what a disk holds.
+
+use usbstack_storage::{Disk, Result};
+
+use crate::Store;
+
+/// Offset, bytes and name. Those nearest the start come first: they are the ones that a later format overwrites.
+const SIGNATURES: &[(u64, &[u8], &str)] = &[
+    (3, b"EXFAT   ", "exFAT"),
+    (3, b"NTFS    ", "NTFS"),
+    (3, b"ReFS\0\0\0\0", "ReFS"),
+    (3, b"-FVE-FS-", "BitLocker"),
+    // BitLocker To Go poses as FAT32, with this GUID in its boot sector.
+    (424, b"\x3b\xd6\x67\x49\x29\x2e\xd8\x4a\x83\x99\xf6\xa3\x39\xe3\xd0\x01", "BitLocker"),
+    (0, b"LUKS\xba\xbe", "LUKS"),
+    (0, b"XFSB", "XFS"),
+    (0, b"hsqs", "SquashFS"),
+    (32, b"NXSB", "APFS"),
+    (82, b"FAT32   ", "FAT32"),
+    (54, b"FAT16   ", "FAT16"),
+    (54, b"FAT12   ", "FAT12"),
+    (1024, b"H+\0\x04", "HFS+"),
+    (1024, b"HX\0\x05", "HFS+"),
+    (1024, b"\x10\x20\xf5\xf2", "F2FS"),
+    (1080, b"\x53\xef", "ext4 (or ext2 or ext3)"),
+    (4086, b"SWAPSPACE2", "Linux swap"),
+    (0x8001, b"CD001", "ISO 9660"),
+    (0x8001, b"BEA01", "UDF"),
+    (0x10040, b"_BHRfS_M", "Btrfs"),
+    (512, b"EFI PART", "a GPT partition table"),
+];
+
+/// A disk that starts with this many equal bytes is called blank.
+const BLANK: usize = 4096;
+
+/// The name of what the disk holds, going by signatures alone.
+pub fn identify<D: Disk>(store: &mut Store<D>) -> Result<Option<&'static str>> {
+    for &(offset, signature, name) in SIGNATURES {
+        if store.peek(offset, signature.len())?.is_some_and(|bytes| bytes == signature) {
+            return Ok(Some(name));
+        }
+    }
+    Ok(None)
+}
+
+pub fn describe<D: Disk>(store: &mut Store<D>) -> Result<String> {
+    if let Some(name) = identify(store)? {
+        return Ok(format!("this is {name}, which this driver cannot read"));
+    }
+    let blank = store.peek(0, BLANK)?.is_some_and(|start| start == [0; BLANK] || start == [0xFF; BLANK]);
+    Ok(if blank { "this disk is blank; format it first" } else { "this is no known file system" }.into())
+}

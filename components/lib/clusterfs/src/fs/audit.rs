@@ -1,0 +1,97 @@
+//! The check before writing. On a volume whose tables are wrong, a write can destroy a file that it never names.
+
+use usbstack_storage::{Disk, ErrorKind, Result};
+
+use super::ClusterFs;
+use super::node::{Folder, ROOT};
+use crate::gaps::Gaps;
+use crate::{Format, Heap, Layout, Stream, damaged};
+
+/// Separate pieces of free space: about 14 MiB. A well-used stick has thousands.
+const MAX_GAPS: usize = 400_000;
+
+fn check_count(gaps: &Gaps) -> Result<()> {
+    if gaps.count() > MAX_GAPS {
+        return Err(ErrorKind::Limit.because(format!("cannot write: the volume is in more than {MAX_GAPS} pieces")));
+    }
+    Ok(())
+}
+
+/// Takes a stream's clusters out of `unowned`.
+fn claim<D: Disk>(heap: &mut Heap<D>, unowned: &mut Gaps, stream: Stream) -> Result<()> {
+    if matches!(stream.layout, Layout::Region(_)) {
+        return Ok(());
+    }
+    heap.runs(stream, 0, |run| {
+        if !unowned.take(run.clone()) {
+            return Err(damaged(format!("one of clusters {} to {} has two owners", run.start, run.end - 1)));
+        }
+        check_count(unowned)
+    })
+}
+
+impl<D: Disk, F: Format> ClusterFs<D, F> {
+    pub(crate) fn into_writable(mut self) -> Result<Self> {
+        let (geometry, block_size) = (&self.heap.geometry, self.heap.store.info.block_size);
+        if geometry.sector_size < block_size {
+            let sector_size = geometry.sector_size;
+            let message = format!("cannot write a volume of {sector_size}-byte sectors to {block_size}-byte blocks");
+            return Err(ErrorKind::Unsupported.because(message));
+        }
+        let repair = format!("it can be read, but repair it with {} before writing to it", F::REPAIR);
+        if self.summary.dirty {
+            return Err(ErrorKind::ReadOnly.because(format!("the volume was not cleanly unmounted; {repair}")));
+        }
+        self.heap.store.prepare_to_write(geometry.dirty_flag, geometry.mirrors.clone());
+        match self.audit() {
+            Ok(free) => Ok(Self { free, writable: true, ..self }),
+            Err(error) if error.kind == ErrorKind::Damaged => Err(error.kind.because(format!("{error}; {repair}"))),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Gives the free clusters, if no file or folder owns one of them or one of another's.
+    fn audit(&mut self) -> Result<Gaps> {
+        self.up_case()?;
+        self.summary.damage.clone().map_or(Ok(()), Err)?;
+        if self.heap.geometry.heap_offset + self.heap.geometry.capacity() > self.heap.store.info.size {
+            return Err(damaged("it is larger than its disk"));
+        }
+        let unowned = self.unowned_clusters()?;
+        let mut free = Gaps::default();
+        self.format.free_runs(&mut self.heap, |run| {
+            if unowned.around(run.start).is_none_or(|gap| gap.end < run.end) {
+                return Err(damaged(format!(
+                    "one of clusters {} to {} is in use but marked free",
+                    run.start,
+                    run.end - 1
+                )));
+            }
+            free.add(run);
+            check_count(&free)
+        })?;
+        Ok(free)
+    }
+
+    fn unowned_clusters(&mut self) -> Result<Gaps> {
+        let mut unowned = Gaps::default();
+        unowned.add(self.heap.geometry.table.all_clusters());
+        let root = self.folder(ROOT)?;
+        for stream in self.format.system_streams().into_iter().chain([root.stream]) {
+            claim(&mut self.heap, &mut unowned, stream)?;
+        }
+        // A folder is claimed before it is entered, so a loop shows as a cluster with two owners.
+        let mut folders = vec![root];
+        while let Some(folder) = folders.pop() {
+            self.each_child(folder, |fs, node| {
+                let stream = fs.heap.measured(node.record.stream)?;
+                for stream in F::attachments(&node.set).into_iter().chain([stream]) {
+                    claim(&mut fs.heap, &mut unowned, stream)?;
+                }
+                folders.extend(node.is_folder().then(|| Folder { id: node.id(), stream }));
+                Ok(())
+            })?;
+        }
+        Ok(unowned)
+    }
+}

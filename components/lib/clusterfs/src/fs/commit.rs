@@ -1,0 +1,65 @@
+//! When changes reach the disk, and in what order.
+
+use usbstack_storage::{Disk, ErrorKind, Result};
+
+use super::ClusterFs;
+use crate::{Format, Phase};
+
+const MAX_RELEASED_RUNS: usize = 4096;
+const MAX_UNFILLED_FILES: usize = 1024;
+
+impl<D: Disk, F: Format> ClusterFs<D, F> {
+    /// Makes one change. It refuses before it alters anything, or else fails only with the disk.
+    pub(super) fn change<T>(&mut self, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if !self.writable {
+            return Err(ErrorKind::ReadOnly.because("the volume was opened for reading"));
+        }
+        self.heap.store.medium.check_interruption()?;
+        self.streams.clear();
+        self.uninterrupted(|fs| {
+            if fs.unfilled.len() >= MAX_UNFILLED_FILES {
+                fs.fill_all()?;
+            }
+            if fs.heap.store.is_full(Phase::Entries) || fs.released.count() >= MAX_RELEASED_RUNS {
+                fs.commit()?;
+            }
+            change(fs)
+        })
+    }
+
+    pub(super) fn uninterrupted<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.heap.store.medium.check_sound()?;
+        self.heap.store.medium.changing = true;
+        let result = work(self);
+        self.heap.store.medium.changing = false;
+        result
+    }
+
+    /// Puts every changed entry on the medium. By exFAT's section 8.1, clusters are allocated before an entry
+    /// names them, and freed only after none does.
+    pub(super) fn commit(&mut self) -> Result<()> {
+        let store = &mut self.heap.store;
+        store.write_allocations()?;
+        store.medium.barrier()?;
+        store.write_out(Phase::Entries)?;
+        store.medium.barrier()?;
+        self.uncommitted.clear();
+        for run in std::mem::take(&mut self.released).iter() {
+            self.format.mark(&mut self.heap, run.clone(), false)?;
+            self.free.add(run);
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(&mut self) -> Result<()> {
+        self.streams.clear();
+        self.fill_all()?;
+        self.commit()?;
+        self.heap.store.write_allocations()?;
+        if self.heap.store.is_flagged() {
+            self.format.note_free(&mut self.heap, self.free.total())?;
+            self.heap.store.write_out(Phase::Summary)?;
+        }
+        self.heap.store.set_flag(false)
+    }
+}

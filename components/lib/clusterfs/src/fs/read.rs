@@ -1,0 +1,69 @@
+//! Reading files: working out where the bytes are, and never looking at them.
+
+use usbstack_storage::{Chunk, Disk, EntryId, ErrorKind, Extent, FileRange, Form, MAX_PAYLOAD, Result};
+
+use super::ClusterFs;
+use crate::{Format, Stream};
+
+/// More than any transport keeps in flight.
+const MAX_HINTS: usize = 16;
+const MAX_STREAMS: usize = 256;
+
+impl<D: Disk, F: Format> ClusterFs<D, F> {
+    pub(super) fn read_file(&mut self, range: FileRange, form: Form, next: &[FileRange]) -> Result<Chunk<D::Transfer>> {
+        self.heap.store.medium.check_interruption()?;
+        let stream = self.stream(range.file)?;
+        let Some(extent) = self.first_extent(stream, range)? else {
+            let zeros = stream.size.saturating_sub(range.offset).min(range.length.min(MAX_PAYLOAD).into());
+            return Ok(Chunk::Zeros(zeros as u32));
+        };
+        let mut hints = Vec::new();
+        for &range in [after(range, extent)].iter().chain(next).take(MAX_HINTS + 1) {
+            match self.hint(range, &mut hints) {
+                // These would not come again. The others will, if the range is ever read.
+                Err(error) if matches!(error.kind, ErrorKind::Interrupted | ErrorKind::Disconnected) => {
+                    return Err(error);
+                }
+                _ => {}
+            }
+        }
+        self.heap.store.medium.call(|disk| disk.read(extent.offset, extent.length, form, &hints))
+    }
+
+    fn hint(&mut self, mut range: FileRange, hints: &mut Vec<Extent>) -> Result<()> {
+        while range.length > 0 && hints.len() < MAX_HINTS {
+            let stream = self.stream(range.file)?;
+            let Some(extent) = self.first_extent(stream, range)? else { break };
+            hints.push(extent);
+            range = after(range, extent);
+        }
+        Ok(())
+    }
+
+    /// Where the start of `range` lies. `None` if no written byte is in it.
+    fn first_extent(&mut self, stream: Stream, range: FileRange) -> Result<Option<Extent>> {
+        let length = stream.valid.saturating_sub(range.offset).min(range.length.into());
+        if length == 0 {
+            return Ok(None);
+        }
+        let extent = self.heap.extent(stream, range.offset)?;
+        Ok(Some(Extent { offset: extent.start, length: length.min(extent.end - extent.start) as u32 }))
+    }
+
+    fn stream(&mut self, file: EntryId) -> Result<Stream> {
+        if let Some(&stream) = self.streams.get(&file) {
+            return Ok(stream);
+        }
+        let stream = self.file(file)?.record.stream;
+        if self.streams.len() >= MAX_STREAMS {
+            self.streams.clear();
+        }
+        self.streams.insert(file, stream);
+        Ok(stream)
+    }
+}
+
+/// What is left of `range` once its first extent has been read.
+fn after(range: FileRange, extent: Extent) -> FileRange {
+    FileRange { offset: range.offset + u64::from(extent.length), length: range.length - extent.length, ..range }
+}

@@ -1,0 +1,134 @@
+//! Going through a folder.
+
+use usbstack_storage::{Disk, EntryId, Error, ErrorKind, Listing, Result};
+
+use super::ClusterFs;
+use super::node::{Folder, Node, SLOT_SIZE};
+use crate::{Format, Heap, Item, Slot, Stream, damaged};
+
+/// Slots copied out of the cache at a time.
+const BATCH: usize = 16;
+/// Most folders are small, so a scan fetches this much at first, and more the further it gets.
+const FIRST_FETCH: u64 = 4096;
+const SLOTS_PER_LISTING: u32 = 4096;
+
+/// A position among a folder's slots.
+pub struct Slots {
+    stream: Stream,
+    index: u32,
+    /// The slots from `index` on.
+    ahead: Vec<Slot>,
+}
+
+impl Slots {
+    /// `stream` must have been [`measured`](Heap::measured).
+    pub(super) fn new(stream: Stream, index: u32) -> Self {
+        Self { stream, index, ahead: Vec::new() }
+    }
+
+    /// Gives each slot of the root folder to `visit`, until that returns false. Damage only ends the folder.
+    pub fn visit_root<D: Disk>(heap: &mut Heap<D>, mut visit: impl FnMut(&Slot) -> bool) -> Result<()> {
+        let mut slots = Self::new(heap.measured(heap.geometry.root)?, 0);
+        loop {
+            match slots.peek(heap, 1) {
+                Ok([slot]) if visit(slot) => slots.advance(1),
+                Err(error) if error.kind != ErrorKind::Damaged => return Err(error),
+                _ => return Ok(()),
+            }
+        }
+    }
+
+    pub(super) fn index(&self) -> u32 {
+        self.index
+    }
+
+    /// The next `count` slots, or as many as are left.
+    fn peek<D: Disk>(&mut self, heap: &mut Heap<D>, count: usize) -> Result<&[Slot]> {
+        while self.ahead.len() < count {
+            let offset = (u64::from(self.index) + self.ahead.len() as u64) * SLOT_SIZE;
+            if offset + SLOT_SIZE > self.stream.size {
+                break;
+            }
+            // No batch leaves its sector, so a fault after it does not cost the slots before.
+            let mut batch = [Slot::default(); BATCH];
+            let in_sector = BATCH - (offset / SLOT_SIZE) as usize % BATCH;
+            let batch =
+                &mut batch[..in_sector.min(((self.stream.size - offset) / SLOT_SIZE).min(BATCH as u64) as usize)];
+            heap.read(self.stream, offset, batch.as_flattened_mut(), FIRST_FETCH + 3 * offset)?;
+            self.ahead.extend_from_slice(batch);
+        }
+        Ok(&self.ahead[..count.min(self.ahead.len())])
+    }
+
+    fn advance(&mut self, count: usize) {
+        self.ahead.drain(..count);
+        self.index += count as u32;
+    }
+}
+
+pub enum Found {
+    Node(Node),
+    Free,
+    Other,
+    Bad(Error),
+}
+
+impl<D: Disk, F: Format> ClusterFs<D, F> {
+    /// What comes next in a folder, or `None` at its end. After an error the rest cannot be reached.
+    pub(super) fn next(&mut self, folder: Folder, slots: &mut Slots) -> Result<Option<Found>> {
+        let [first] = slots.peek(&mut self.heap, 1)? else { return Ok(None) };
+        let (span, index) = (F::span(first), slots.index);
+        let place = self.heap.extent(folder.stream, u64::from(index) * SLOT_SIZE)?.start;
+        let set = slots.peek(&mut self.heap, span)?;
+        let (length, found) = match self.format.parse(set, place) {
+            Item::End => return Ok(None),
+            Item::Free => (1, Found::Free),
+            Item::Other => (1, Found::Other),
+            Item::Bad(fault) => (1, Found::Bad(damaged(format!("the entry at byte {place} {fault}")))),
+            Item::Set(record) => {
+                let places = self.places(folder, index, set.len())?;
+                (set.len(), self.node(set.into(), places, record).map_or_else(Found::Bad, Found::Node))
+            }
+        };
+        slots.advance(length);
+        Ok(Some(found))
+    }
+
+    /// Visits a folder's entries. One that is damaged is an error.
+    pub(super) fn each_child(
+        &mut self,
+        folder: Folder,
+        mut visit: impl FnMut(&mut Self, Node) -> Result<()>,
+    ) -> Result<()> {
+        let mut slots = Slots::new(folder.stream, 0);
+        while let Some(found) = self.next(folder, &mut slots)? {
+            match found {
+                Found::Node(node) => visit(self, node)?,
+                Found::Bad(error) => return Err(error),
+                Found::Free | Found::Other => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn list(&mut self, folder: EntryId, cursor: u64) -> Result<Listing> {
+        let folder = self.folder(folder)?;
+        let first = cursor.try_into().unwrap_or(u32::MAX);
+        let mut slots = Slots::new(folder.stream, first);
+        let mut listing = Listing { entries: Vec::new(), skipped: Vec::new(), next: None };
+        while slots.index - first < SLOTS_PER_LISTING {
+            match self.next(folder, &mut slots) {
+                Ok(Some(Found::Node(node))) => listing.entries.push(node.entry()),
+                Ok(Some(Found::Bad(error))) => listing.skipped.push(error),
+                Ok(Some(Found::Free | Found::Other)) => {}
+                Ok(None) => return Ok(listing),
+                Err(error) if matches!(error.kind, ErrorKind::Damaged | ErrorKind::Device) => {
+                    listing.skipped.push(error.context("the rest of the folder is out of reach"));
+                    return Ok(listing);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Listing { next: Some(slots.index.into()), ..listing })
+    }
+}

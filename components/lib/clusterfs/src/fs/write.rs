@@ -1,0 +1,111 @@
+//! Writing and resizing files.
+
+use usbstack_storage::{Disk, EntryId, ErrorKind, Line, MAX_PAYLOAD, Packed, Payload, Result};
+use zerocopy::{FromZeros, IntoBytes};
+
+use super::ClusterFs;
+use super::node::Node;
+use super::space::Need;
+use crate::store::ZEROS_PER_WRITE;
+use crate::{Format, Stream};
+
+impl<D: Disk, F: Format> ClusterFs<D, F> {
+    pub(super) fn write_file(&mut self, file: EntryId, offset: u64, data: &Payload) -> Result<()> {
+        let node = self.file(file)?;
+        let (mut stream, end) = (node.record.stream, offset.saturating_add(data.len() as u64));
+        if data.is_empty() {
+            return Ok(());
+        }
+        if end > stream.size {
+            self.check_size(end)?;
+            self.extend(&mut stream, end, Need::Growing)?;
+        }
+        self.fill(&mut stream, offset)?;
+        self.write_stream(&mut stream, offset, data)?;
+        self.save(node, stream)
+    }
+
+    pub(super) fn resize(&mut self, file: EntryId, size: u64) -> Result<()> {
+        let node = self.file(file)?;
+        let mut stream = node.record.stream;
+        if size >= stream.size {
+            self.check_size(size)?;
+            self.extend(&mut stream, size, Need::Declared)?;
+            return self.save(node, stream);
+        }
+        let first = if size == 0 { 0 } else { stream.first };
+        self.save(node, Stream { first, size, valid: stream.valid.min(size), ..stream })?;
+        self.release(stream, self.heap.geometry.clusters_in(size))
+    }
+
+    /// Writes the zeros that extended files still lack. FAT cannot record that they are missing, and not
+    /// every exFAT driver heeds it.
+    pub(super) fn fill_all(&mut self) -> Result<()> {
+        while let Some((&file, &(mut stream))) = self.unfilled.first_key_value() {
+            let (node, size) = (self.file(file)?, stream.size);
+            self.fill(&mut stream, size)?;
+            self.save(node, stream)?;
+            self.unfilled.remove(&file);
+        }
+        Ok(())
+    }
+
+    fn check_size(&self, size: u64) -> Result<()> {
+        if size > F::MAX_FILE_SIZE {
+            let message = format!("{} cannot hold a file of more than {} bytes", self.summary.format, F::MAX_FILE_SIZE);
+            return Err(ErrorKind::TooLarge.because(message));
+        }
+        Ok(())
+    }
+
+    fn save(&mut self, mut node: Node, stream: Stream) -> Result<()> {
+        if stream.valid < stream.size {
+            self.unfilled.insert(node.id(), stream);
+        } else {
+            self.unfilled.remove(&node.id());
+        }
+        F::set_stream(&mut node.set, stream);
+        self.put(&node.places, &node.set)
+    }
+
+    /// Zeroes the stream from its last written byte up to `end`.
+    fn fill(&mut self, stream: &mut Stream, end: u64) -> Result<()> {
+        while stream.valid < end {
+            let length = (end - stream.valid).min(ZEROS_PER_WRITE - stream.valid % ZEROS_PER_WRITE);
+            self.write_stream(stream, stream.valid, &Payload::Zeros(length as u32))?;
+        }
+        Ok(())
+    }
+
+    /// `offset` is at most `stream.valid`, and the clusters are there.
+    fn write_stream(&mut self, stream: &mut Stream, offset: u64, data: &Payload) -> Result<()> {
+        let block = self.heap.store.info.block_size as usize;
+        let mut done = 0;
+        while done < data.len() {
+            let extent = self.heap.extent(*stream, offset + done as u64)?;
+            let head = (extent.start % block as u64) as usize;
+            let room = (extent.end - extent.start).min(u64::from(MAX_PAYLOAD) - head as u64) as usize;
+            let part = done..data.len().min(done + room);
+            let (start, end) = (extent.start - head as u64, head + part.len());
+            done = part.end;
+            if head == 0 && end.is_multiple_of(block) {
+                self.heap.store.write_data(start, &data.slice(part))?;
+                continue;
+            }
+            let length = end.next_multiple_of(block);
+            let mut lines = vec![Line::new_zeroed(); length / size_of::<Line>()];
+            let bytes = lines.as_mut_bytes();
+            let keeps_tail = end < length && offset + (done as u64) < stream.valid;
+            for edge in [(head > 0).then_some(0), keeps_tail.then_some(length - block)].into_iter().flatten() {
+                self.heap
+                    .store
+                    .medium
+                    .call(|disk| disk.read_exact(start + edge as u64, &mut bytes[edge..][..block]))?;
+            }
+            bytes[head..end].copy_from_slice(&data.bytes(part));
+            self.heap.store.write_data(start, &Payload::Lines(Packed { lines, length: length as u32 }))?;
+        }
+        stream.valid = stream.valid.max(offset + data.len() as u64);
+        Ok(())
+    }
+}

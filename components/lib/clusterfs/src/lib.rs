@@ -1,0 +1,31 @@
+//! What exFAT and FAT share: cluster chains, folders of 32-byte entries, and the order of writes.
+//!
+//! A driver describes its structures as a [`Format`]; [`open`] makes a file system of it.
+//! This is the inside of those two drivers, not an interface for others to build on.
+
+mod driver;
+mod foreign;
+mod format;
+mod fs;
+mod gaps;
+mod heap;
+pub mod name;
+mod store;
+mod time;
+mod up_case;
+
+pub use driver::{format, open};
+pub use foreign::identify;
+pub use format::{Format, Item, Record, SLOT, Slot, Summary, attribute_bits, attributes_of};
+pub use fs::{ClusterFs, Slots};
+pub use heap::{FIRST_CLUSTER, Geometry, Heap, Layout, Stream, Table, Width};
+pub use store::{Phase, Store, write_padded, write_zeros};
+pub use time::DosTime;
+pub use up_case::UpCase;
+
+use usbstack_storage::{Error, ErrorKind};
+
+/// The error for a volume that contradicts itself.
+pub fn damaged(how: impl std::fmt::Display) -> Error {
+    ErrorKind::Damaged.because(format!("the volume is damaged: {how}"))
+}
