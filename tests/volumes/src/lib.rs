@@ -1,0 +1,7 @@
+//! Workloads for any [`FileSystem`](usbstack_storage::FileSystem): a model to compare with, and a walk of hostile bytes.
+
+mod model;
+mod tree;
+
+pub use model::{Promise, Workload};
+pub use tree::{Files, Tree, tree_of_folder};
