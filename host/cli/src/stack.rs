@@ -1,49 +1,126 @@
 //! Finding, composing and checking the stack that a command runs.
 
+use std::borrow::Cow;
+use std::io::ErrorKind;
 use std::path::Path;
 
-use anyhow::{Context, Result};
-use usbstack_compose::Composer;
+use anyhow::{Context, Result, bail, ensure};
+use usbstack_builtins::{COMPONENTS, component, composition};
+use usbstack_compose::{Audit, Composer, Stack};
+
+use crate::complain;
+
+const EXFAT_BASIC_LIMITS: &str = "exfat-basic is an example for fresh images: it cannot write, silently stops listing \
+    at a deleted entry, takes a file's valid length for its size, and gives no times";
 
 #[derive(clap::Args)]
 pub struct StackArgs {
+    /// Swap a component, or supply one. FILE may also be a built-in's name, such as uas
+    #[arg(long, global = true, value_name = "PACKAGE=FILE", value_parser = parse_dep)]
+    dep: Vec<(String, String)>,
+    /// Let a component import more than its slot allows
+    #[arg(long, global = true, value_name = "PACKAGE")]
+    trust: Vec<String>,
     /// Afterwards, print what crossed each link
     #[arg(long, global = true)]
     pub stats: bool,
+}
+
+fn parse_dep(text: &str) -> Result<(String, String)> {
+    let (package, file) = text.split_once('=').context("expected PACKAGE=FILE, as in usbstack:exfat=my.wasm")?;
+    Ok((package.into(), file.into()))
 }
 
 /// A component that is ready to compile.
 pub struct Loaded {
     /// What messages call it.
     pub name: String,
-    bytes: Vec<u8>,
+    content: Content<Stack>,
+}
+
+enum Content<S> {
+    Finished(Vec<u8>),
+    Stack(S),
 }
 
 impl Loaded {
     pub fn bytes(&self) -> &[u8] {
-        &self.bytes
+        match &self.content {
+            Content::Finished(bytes) => bytes,
+            Content::Stack(stack) => stack.bytes(),
+        }
+    }
+
+    /// `None` for a finished .wasm, whose inside is not known.
+    pub fn stack(&self) -> Option<&Stack> {
+        match &self.content {
+            Content::Finished(_) => None,
+            Content::Stack(stack) => Some(stack),
+        }
     }
 }
 
 impl StackArgs {
     /// A file of `compositions/`, such as `files.wac`.
     pub fn built_in(&self, name: &str) -> Result<Loaded> {
-        self.compose(name, usbstack_builtins::composition(name).with_context(|| format!("{name} is not built in"))?)
+        self.compose(name.into(), composition(name).with_context(|| format!("{name} is not built in"))?)
     }
 
     /// The user's APP.wasm or STACK.wac.
     pub fn file(&self, path: &Path) -> Result<Loaded> {
-        let name = path.display().to_string();
-        let bytes = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
-        if bytes.starts_with(b"\0asm") {
-            Ok(Loaded { name, bytes })
-        } else {
-            self.compose(&name, str::from_utf8(&bytes)?)
+        match self.read(path)? {
+            (name, Content::Stack(source)) => self.compose(name, &source),
+            (name, Content::Finished(bytes)) => {
+                // This names what is wrong with a file that is no component.
+                Audit::of_component(&name, bytes.clone())?;
+                Ok(Loaded { name, content: Content::Finished(bytes) })
+            }
         }
     }
 
-    fn compose(&self, name: &str, source: &str) -> Result<Loaded> {
-        let stack = Composer::new(usbstack_builtins::COMPONENTS).compose(name, source)?;
-        Ok(Loaded { name: name.into(), bytes: stack.bytes().to_vec() })
+    /// The parts of APP.wasm or STACK.wac, and whether it is the latter.
+    pub fn audit(&self, path: &Path) -> Result<(Audit, bool)> {
+        Ok(match self.read(path)? {
+            (name, Content::Stack(source)) => (self.composer()?.audit(&name, &source)?, true),
+            (name, Content::Finished(bytes)) => (Audit::of_component(&name, bytes)?, false),
+        })
+    }
+
+    /// The file, or if there is none, the built-in composition of that name.
+    fn read(&self, path: &Path) -> Result<(String, Content<String>)> {
+        let name = path.display().to_string();
+        let bytes = match (std::fs::read(path), composition(&name)) {
+            (Err(error), Some(source)) if error.kind() == ErrorKind::NotFound => source.into(),
+            (read, _) => read.with_context(|| format!("cannot read {name}"))?,
+        };
+        if bytes.starts_with(b"\0asm") || path.extension().is_some_and(|extension| extension == "wasm") {
+            ensure!(self.dep.is_empty(), "{name} is already composed, so --dep cannot change it; give its .wac file");
+            return Ok((name, Content::Finished(bytes)));
+        }
+        let Ok(source) = String::from_utf8(bytes) else {
+            bail!("{name} is neither a component nor UTF-8 text; save a .wac file as UTF-8");
+        };
+        Ok((name, Content::Stack(source)))
+    }
+
+    fn composer(&self) -> Result<Composer> {
+        let mut composer = self.trust.iter().fold(Composer::new(COMPONENTS), Composer::trust);
+        for (package, file) in &self.dep {
+            let bytes = match component(file.strip_prefix("usbstack:").unwrap_or(file)) {
+                Some(built_in) => Cow::Borrowed(built_in),
+                None => Cow::Owned(std::fs::read(file).with_context(|| format!("cannot read {file} for {package}"))?),
+            };
+            composer = composer.dep(package, bytes);
+        }
+        Ok(if self.stats { composer.count_links() } else { composer })
+    }
+
+    fn compose(&self, name: String, source: &str) -> Result<Loaded> {
+        let stack = self.composer()?.compose(&name, source)?;
+        // A file system has no stderr to say this on.
+        if stack.parts().iter().any(|part| Some(&*part.bytes) == component("exfat-basic")) {
+            complain(EXFAT_BASIC_LIMITS);
+        }
+        Ok(Loaded { name, content: Content::Stack(stack) })
     }
 }

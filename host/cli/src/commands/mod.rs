@@ -1,4 +1,7 @@
+mod audit;
 mod completions;
+mod compose;
+mod export;
 mod files;
 mod list;
 mod run;
@@ -18,6 +21,12 @@ pub enum Command {
     Files(usbstack_files::args::Command),
     /// Run a wasi:cli component, or a .wac stack, with the devices that you allow
     Run(run::Args),
+    /// Join the components of a .wac stack into one .wasm file
+    Compose(compose::Args),
+    /// Show a stack's components, their links and what each may touch
+    Audit(audit::Args),
+    /// Write the built-in components, stacks, WIT and a driver template to a folder
+    Export(export::Args),
     /// Print a shell's completions
     Completions(completions::Args),
 }
@@ -30,6 +39,9 @@ pub fn execute(words: Vec<OsString>) -> Result<Status> {
         Command::List(args) => list::run(&context, &args),
         Command::Files(command) => files::run(&context, &name, &command),
         Command::Run(args) => run::run(&context, &args),
+        Command::Compose(args) => compose::run(&context, &args),
+        Command::Audit(args) => audit::run(&context, &args),
+        Command::Export(args) => export::run(&args),
         Command::Completions(args) => completions::run(&args),
     }
 }

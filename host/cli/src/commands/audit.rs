@@ -1,0 +1,148 @@
+//! Shows a stack's parts, their links and the host powers that reach each.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use bytesize::ByteSize;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use usbstack_compose::{Audit, Import, Part, Power};
+use usbstack_text::{printable, printable_json};
+
+use crate::context::Context;
+use crate::{FAILURE, SUCCESS, Status, complain};
+
+/// How much of a digest the tree shows.
+const SHORT_DIGEST: usize = 16;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// STACK.wac, APP.wasm, or the name of a built-in stack such as files.wac
+    #[arg(value_name = "STACK")]
+    stack: PathBuf,
+    /// Print JSON, with whole digests and every import
+    #[arg(long)]
+    json: bool,
+    /// Print a Graphviz graph
+    #[arg(long, conflicts_with = "json")]
+    graph: bool,
+}
+
+pub fn run(context: &Context, args: &Args) -> Result<Status> {
+    let (audit, is_composition) = context.global.stack.audit(&args.stack)?;
+    let out = &mut io::stdout().lock();
+    if args.json {
+        writeln!(out, "{}", printable_json(&json(&audit, is_composition).to_string()))?;
+    } else if args.graph {
+        graph(out, &audit.parts)?;
+    } else {
+        tree(out, &audit.parts)?;
+        if !is_composition {
+            writeln!(out, "This is a finished component: any part inside it may have any of these powers.")?;
+        }
+    }
+    audit.refusals.iter().for_each(complain);
+    Ok(if audit.refusals.is_empty() { SUCCESS } else { FAILURE })
+}
+
+fn digest(part: &Part) -> String {
+    Sha256::digest(&part.bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Its suppliers' indices, each with the import.
+fn links(part: &Part) -> impl Iterator<Item = (usize, &Import)> {
+    part.imports.iter().filter_map(|import| Some((import.supplier?, import)))
+}
+
+/// Two powers only let a part use what it is handed, and nearly every part has one.
+fn is_shown(power: Power) -> bool {
+    !matches!(power, Power::Transfers | Power::Streams)
+}
+
+fn powers(part: &Part) -> String {
+    let powers: BTreeSet<_> = part.imports.iter().filter_map(|import| import.power).collect();
+    let shown = powers.into_iter().filter(|&power| is_shown(power));
+    let mark = |power| match (part.slot.allows(power), part.trusted) {
+        (true, _) => power.to_string(),
+        (false, true) => format!("{power} (trusted)"),
+        (false, false) => format!("{power} (REFUSED)"),
+    };
+    let marked: Vec<_> = shown.map(mark).collect();
+    if marked.is_empty() { "none".into() } else { marked.join(", ") }
+}
+
+/// From the top down. A part with several users is shown in full once.
+fn tree(out: &mut impl Write, parts: &[Part]) -> io::Result<()> {
+    let used: BTreeSet<_> = parts.iter().flat_map(links).map(|(supplier, _)| supplier).collect();
+    let tops = (0..parts.len()).filter(|index| !used.contains(index));
+    // Each is a part, what goes before its first line, and what goes before its other lines.
+    let mut pending: Vec<_> = tops.map(|index| (index, String::new(), String::new())).collect();
+    let mut shown = BTreeSet::new();
+    while let Some((index, lead, indent)) = pending.pop() {
+        let part = &parts[index];
+        let name = printable(&part.name);
+        if !shown.insert(index) {
+            writeln!(out, "{lead}{name} (above)")?;
+            continue;
+        }
+        let links: Vec<_> = links(part).collect();
+        let (package, size, digest) = (printable(&part.package), ByteSize(part.bytes.len() as u64), digest(part));
+        let bar = if links.is_empty() { ' ' } else { '│' };
+        writeln!(out, "{lead}{name} = {package}")?;
+        writeln!(out, "{indent}{bar}  {}, {size}, sha256:{}", part.slot, &digest[..SHORT_DIGEST])?;
+        writeln!(out, "{indent}{bar}  powers: {}", powers(part))?;
+        for (from_last, (supplier, import)) in links.into_iter().rev().enumerate() {
+            let (branch, bar) = if from_last == 0 { ('└', ' ') } else { ('├', '│') };
+            let lead = format!("{indent}{branch}─ {} from ", printable(&import.interface));
+            pending.push((supplier, lead, format!("{indent}{bar}  ")));
+        }
+    }
+    Ok(())
+}
+
+/// Arrows go the way that calls do.
+fn graph(out: &mut impl Write, parts: &[Part]) -> io::Result<()> {
+    writeln!(out, "digraph stack {{\n  node [shape=box];\n  host [shape=ellipse];")?;
+    for (index, part) in parts.iter().enumerate() {
+        let label = format!("{}\n{}\n{}", printable(&part.name), printable(&part.package), part.slot);
+        let is_refused = !part.trusted && part.excess().next().is_some();
+        writeln!(out, "  part{index} [label={}{}];", json!(label), if is_refused { ", color=red" } else { "" })?;
+        for (supplier, import) in links(part) {
+            writeln!(out, "  part{index} -> part{supplier} [label={}];", json!(printable(&import.interface)))?;
+        }
+        let from_host = |import: &&Import| import.supplier.is_none();
+        if part.imports.iter().filter(from_host).filter_map(|import| import.power).any(is_shown) {
+            writeln!(out, "  part{index} -> host [label={}, style=dashed];", json!(powers(part)))?;
+        }
+    }
+    writeln!(out, "}}")
+}
+
+fn json(audit: &Audit, is_composition: bool) -> Value {
+    let part = |part: &Part| {
+        let import = |import: &Import| {
+            json!({
+                "interface": import.interface,
+                "supplier": import.supplier,
+                "power": import.power.map(|power| power.to_string()),
+                "allowed": import.power.is_none_or(|power| part.slot.allows(power)),
+            })
+        };
+        json!({
+            "name": part.name,
+            "package": part.package,
+            "slot": part.slot.to_string(),
+            "size": part.bytes.len(),
+            "sha256": digest(part),
+            "trusted": part.trusted,
+            "imports": part.imports.iter().map(import).collect::<Value>(),
+        })
+    };
+    json!({
+        "finished": !is_composition,
+        "parts": audit.parts.iter().map(part).collect::<Value>(),
+        "refusals": audit.refusals.iter().map(ToString::to_string).collect::<Value>(),
+    })
+}
