@@ -3,8 +3,11 @@ mod completions;
 mod compose;
 mod export;
 mod files;
+mod gamepad;
+mod interfaces;
 mod list;
 mod run;
+mod serial;
 
 use std::ffi::OsString;
 
@@ -19,6 +22,10 @@ pub enum Command {
     List(list::Args),
     #[command(flatten)]
     Files(usbstack_files::args::Command),
+    /// Show a gamepad's buttons, sticks and triggers
+    Gamepad(usbstack_gamepad_app::Options),
+    /// Join a serial port to stdin and stdout
+    Serial(usbstack_serial_app::Arguments),
     /// Run a wasi:cli component, or a .wac stack, with the devices that you allow
     Run(run::Args),
     /// Join the components of a .wac stack into one .wasm file
@@ -38,6 +45,8 @@ pub fn execute(words: Vec<OsString>) -> Result<Status> {
     match cli.command {
         Command::List(args) => list::run(&context, &args),
         Command::Files(command) => files::run(&context, &name, &command),
+        Command::Gamepad(options) => gamepad::run(&context, &options),
+        Command::Serial(_) => serial::run(&context),
         Command::Run(args) => run::run(&context, &args),
         Command::Compose(args) => compose::run(&context, &args),
         Command::Audit(args) => audit::run(&context, &args),
