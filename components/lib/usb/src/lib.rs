@@ -55,6 +55,7 @@ impl Error {
     pub fn opening(self, device: &DeviceDescriptor) -> String {
         let advice = match self {
             Self::Access => "; see docs/devices.md for the udev rule",
+            Self::Busy => "; if it is mounted, unmount it first",
             Self::NotSupported => "; see docs/devices.md for the driver that it needs",
             _ => "",
         };
