@@ -6,6 +6,7 @@ use std::path::Path;
 
 use tempfile::NamedTempFile;
 use usbstack_exfat::Exfat;
+use usbstack_fat::Fat;
 use usbstack_storage::{OpenOptions, Result, Selector, Volume};
 use usbstack_testkit::{Run, TestDisk, mkfs, tool};
 
@@ -23,6 +24,11 @@ pub struct Image<V> {
 /// `options` are for mkfs.exfat.
 pub fn exfat(size: u64, options: &[&str]) -> Image<Exfat<Disk>> {
     Image::new(size, 512, &[&["mkfs.exfat"], options].concat(), Exfat, "fsck.exfat")
+}
+
+/// `options` are for mkfs.fat.
+pub fn fat(size: u64, options: &[&str]) -> Image<Fat<Disk>> {
+    Image::new(size, 512, &[&["mkfs.fat"], options].concat(), Fat, "fsck.fat")
 }
 
 impl<V: Volume> Image<V> {

@@ -3,7 +3,7 @@
 use usbstack_storage::{FileSystem, Volume};
 use usbstack_volume_tests::{Files, Workload};
 
-use crate::image::{Image, MIB, exfat};
+use crate::image::{Image, MIB, exfat, fat};
 
 pub fn agrees_with_the_model<V: Volume>(image: &Image<V>, seed: u64) {
     let empty = image.reader().free_space().unwrap();
@@ -31,5 +31,13 @@ pub fn agrees_with_the_model<V: Volume>(image: &Image<V>, seed: u64) {
 fn exfat_agrees_with_the_model() {
     for (seed, cluster) in (0..9).zip(["512", "4K", "32K"].iter().cycle()) {
         agrees_with_the_model(&exfat(32 * MIB, &["-c", cluster]), seed);
+    }
+}
+
+#[test]
+fn fat_agrees_with_the_model() {
+    let kinds = [(7, ["-F12", "-s4", "-r1024"]), (24, ["-F16", "-s1", "-r1024"]), (40, ["-F32", "-s1", "-f2"])];
+    for (seed, (size, options)) in (100..109).zip(kinds.iter().cycle()) {
+        agrees_with_the_model(&fat(size * MIB, options), seed);
     }
 }
