@@ -9,6 +9,7 @@ pub mod gadget;
 mod model;
 pub mod pad;
 pub mod serial;
+pub mod storage;
 
 pub use bus::{Emulator, Port};
 pub use descriptors::Descriptors;

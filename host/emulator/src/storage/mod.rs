@@ -1,0 +1,211 @@
+//! An emulated stick: a SCSI disk behind bulk-only transport, and optionally UAS.
+
+mod bulk_only;
+mod fault;
+mod medium;
+mod target;
+mod task;
+mod uas;
+
+use std::time::Duration;
+
+use usbstack_backend::{Setup, Speed};
+
+use crate::{Descriptors, Event, Model, Reply, Token};
+use bulk_only::BulkOnly;
+use fault::Kind;
+pub use fault::{Fault, ParseFaultError};
+pub use medium::Medium;
+use target::{Target, Unit};
+use uas::Uas;
+
+/// pid.codes keeps this vendor's first product ids for testing.
+const DEFAULT_ID: (u16, u16) = (0x1209, 0x0001);
+const MASS_STORAGE: u8 = 8;
+const SCSI: u8 = 6;
+
+/// What the host has asked of a stick, whether or not it succeeded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counts {
+    /// Of every kind. Faults number commands by this count, from 1.
+    pub commands: u64,
+    pub reads: u64,
+    pub writes: u64,
+    pub flushes: u64,
+    pub bytes_read: u64,
+    pub bytes_written: u64,
+    /// The most bytes in one read or write.
+    pub largest: u64,
+    /// The most commands that were unfinished at once.
+    pub most_queued: u64,
+    /// Bulk-only resets and port resets.
+    pub resets: u64,
+}
+
+/// A stick. It starts as an unpaced SuperSpeed device with 512-byte blocks and no faults.
+///
+/// ```
+/// # use usbstack_emulator::{Emulator, storage::{Medium, Stick}};
+/// let bus = Emulator::new();
+/// let port = bus.plug(Stick::new(Medium::memory(vec![0; 1 << 20])).block_size(4096));
+/// assert_eq!(port.with(|stick| stick.counts().writes), 0);
+/// ```
+pub struct Stick {
+    target: Target,
+    speed: Speed,
+    id: (u16, u16),
+    paced: bool,
+    bulk_only: BulkOnly,
+    uas: Option<Uas>,
+    configured: bool,
+    /// It will lose the next bulk packet.
+    out_of_step: bool,
+}
+
+impl Stick {
+    pub fn new(medium: Medium) -> Self {
+        Self::without_units().disk(medium)
+    }
+
+    /// A device to which [`disk`](Self::disk), [`empty_slot`](Self::empty_slot) and [`cd`](Self::cd) add
+    /// logical units, numbered from 0.
+    pub fn without_units() -> Self {
+        let (target, bulk_only) = Default::default();
+        let (speed, id) = (Speed::Super, DEFAULT_ID);
+        Self { target, speed, id, paced: false, bulk_only, uas: None, configured: true, out_of_step: false }
+    }
+
+    pub fn disk(self, medium: Medium) -> Self {
+        self.unit(Unit::new(target::DISK, Some(medium)))
+    }
+
+    pub fn empty_slot(self) -> Self {
+        self.unit(Unit::new(target::DISK, None))
+    }
+
+    pub fn cd(self, medium: Medium) -> Self {
+        self.unit(Unit::new(target::CD, Some(medium.write_protected())))
+    }
+
+    fn unit(mut self, unit: Unit) -> Self {
+        self.target.units.push(unit);
+        self
+    }
+
+    pub fn speed(self, speed: Speed) -> Self {
+        Self { speed, ..self }.retimed()
+    }
+
+    /// Gives it the timing of its speed: 400 MB/s and 100 µs a command at SuperSpeed, 40 MB/s and 250 µs at
+    /// high speed, 1 MB/s and 1 ms below that. This is a model, not a measurement.
+    pub fn paced(self) -> Self {
+        Self { paced: true, ..self }.retimed()
+    }
+
+    pub fn id(self, vendor: u16, product: u16) -> Self {
+        Self { id: (vendor, product), ..self }
+    }
+
+    pub fn block_size(mut self, bytes: u32) -> Self {
+        self.target.block_size = bytes;
+        self
+    }
+
+    /// Adds UAS as alternate setting 1, as real drives have it.
+    pub fn uas(self) -> Self {
+        Self { uas: Some(Uas::default()), ..self }
+    }
+
+    pub fn fault(mut self, fault: Fault) -> Self {
+        self.faults().push(fault);
+        self
+    }
+
+    /// The faults that are switched on. They can be changed while it runs.
+    pub fn faults(&mut self) -> &mut Vec<Fault> {
+        &mut self.target.faults
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.target.counts
+    }
+
+    pub fn medium(&mut self, unit: u8) -> Option<&mut Medium> {
+        self.target.units.get_mut(usize::from(unit))?.medium.as_mut()
+    }
+
+    fn pace(&self) -> Option<(u64, Duration)> {
+        self.paced.then_some(match self.speed {
+            Speed::Unknown | Speed::Low | Speed::Full => (1_000_000, Duration::from_millis(1)),
+            Speed::High => (40_000_000, Duration::from_micros(250)),
+            _ => (400_000_000, Duration::from_micros(100)),
+        })
+    }
+
+    fn retimed(mut self) -> Self {
+        self.target.latency = self.pace().unwrap_or_default().1;
+        self
+    }
+}
+
+impl Model for Stick {
+    fn descriptors(&self) -> Descriptors {
+        let descriptors = Descriptors::new(self.speed, self.id.0, self.id.1)
+            .names("usbstack", "Emulated stick", "000000000001")
+            .interface(0, 0, [MASS_STORAGE, SCSI, bulk_only::PROTOCOL])
+            .kernel_driver()
+            .bulk(bulk_only::IN)
+            .bulk(bulk_only::OUT);
+        if self.uas.is_some() {
+            uas::endpoints(descriptors.interface(0, 1, [MASS_STORAGE, SCSI, uas::PROTOCOL]))
+        } else {
+            descriptors
+        }
+    }
+
+    fn control(&mut self, _: &mut Token, setup: Setup, _: &[u8]) -> Reply {
+        self.bulk_only.control(&mut self.target, setup)
+    }
+
+    fn read(&mut self, token: &mut Token) -> Reply {
+        match &mut self.uas {
+            Some(uas) if uas.selected => uas.read(token),
+            _ => self.bulk_only.read(token),
+        }
+    }
+
+    fn write(&mut self, token: &mut Token, data: &[u8]) -> Reply {
+        match &mut self.uas {
+            _ if std::mem::take(&mut self.out_of_step) => Reply::Ack,
+            Some(uas) if uas.selected => uas.write(&mut self.target, token, data),
+            _ => self.bulk_only.write(&mut self.target, token, data),
+        }
+    }
+
+    fn accept(&mut self, event: Event) -> bool {
+        let mut alternate_now = 0;
+        match event {
+            Event::ClearHalt(_) => return true,
+            Event::Alternate { .. } if self.target.has(Kind::StallSetInterface) => return false,
+            Event::Alternate { alternate, .. } => alternate_now = alternate,
+            Event::Configuration(value) => {
+                self.out_of_step = self.configured && value != 0 && self.target.has(Kind::FragileConfiguration);
+                self.configured = value != 0;
+            }
+            Event::Reset => {
+                self.out_of_step = false;
+                self.target.reset();
+            }
+        }
+        self.bulk_only = BulkOnly::default();
+        if let Some(uas) = &mut self.uas {
+            *uas = Uas::new(alternate_now == 1);
+        }
+        true
+    }
+
+    fn bytes_per_second(&self) -> Option<u64> {
+        self.pace().map(|(rate, _)| rate)
+    }
+}

@@ -1,0 +1,131 @@
+//! One command, from its arrival until its status.
+
+use std::time::Instant;
+
+use super::fault::{Kind, Phase};
+use super::target::{Sense, Target, Work};
+use crate::{Reply, Token};
+
+pub struct Task {
+    unit: usize,
+    work: Work,
+    /// Bytes that the command itself would move, before any fault.
+    pub length: usize,
+    pub moved: usize,
+    /// `None` while all is well.
+    pub sense: Option<Sense>,
+    /// When the device's latency has passed.
+    pub start: Instant,
+    faults: Vec<Kind>,
+}
+
+impl Task {
+    /// Counts the command and runs it, unless a fault answers in its place.
+    pub fn accept(target: &mut Target, token: &Token, unit: usize, cdb: &[u8; 16]) -> Result<Self, Reply> {
+        target.counts.commands += 1;
+        let mut task = Self {
+            unit,
+            work: Work::Send(Vec::new()),
+            length: 0,
+            moved: 0,
+            sense: None,
+            start: token.submitted + target.latency,
+            faults: target.active_faults().map(|fault| fault.kind).collect(),
+        };
+        if let Some(reply) = task.disruption(Phase::Command) {
+            return Err(reply);
+        }
+        match target.execute(unit, cdb, token.now) {
+            Ok(work) => task.begin(work),
+            Err(sense) => task.fail(sense),
+        }
+        if task.length > 0 && (task.has(Kind::Stall(Phase::Data)) || task.has(Kind::SkipData) && !task.receives()) {
+            task.fail(Sense::ABORTED);
+        }
+        task.record(target);
+        Ok(task)
+    }
+
+    fn begin(&mut self, work: Work) {
+        self.work = work;
+        self.length = self.left();
+        let short = self.has(Kind::ShortData) || self.has(Kind::ShortThenStall);
+        let hidden = self.has(Kind::HiddenShortData);
+        match &mut self.work {
+            Work::Send(bytes) if short || hidden => bytes.truncate(bytes.len() / 2),
+            Work::Receive { length, .. } if short => *length /= 2,
+            _ => {}
+        }
+    }
+
+    pub fn fail(&mut self, sense: Sense) {
+        (self.sense, self.work) = (Some(sense), Work::Send(Vec::new()));
+    }
+
+    /// Keeps the outcome for REQUEST SENSE.
+    fn record(&self, target: &mut Target) {
+        if let Some(unit) = target.units.get_mut(self.unit) {
+            unit.sense = self.sense.unwrap_or_default();
+        }
+    }
+
+    pub fn has(&self, kind: Kind) -> bool {
+        self.faults.contains(&kind)
+    }
+
+    /// As [`has`](Self::has), but true only once.
+    pub fn take(&mut self, kind: Kind) -> bool {
+        self.faults.extract_if(.., |fault| *fault == kind).count() > 0
+    }
+
+    /// What a fault answers in this phase, if any does.
+    pub fn disruption(&mut self, phase: Phase) -> Option<Reply> {
+        if self.has(Kind::Unplug(phase)) {
+            Some(Reply::Unplug)
+        } else if self.has(Kind::Silence(phase)) {
+            Some(Reply::Nak)
+        } else {
+            let jammed = phase == Phase::Status && self.has(Kind::JamStatus);
+            (self.take(Kind::Stall(phase)) || jammed).then_some(Reply::Stall)
+        }
+    }
+
+    pub fn receives(&self) -> bool {
+        matches!(self.work, Work::Receive { .. })
+    }
+
+    /// Bytes that it has yet to move.
+    pub fn left(&self) -> usize {
+        match &self.work {
+            Work::Send(bytes) => bytes.len().saturating_sub(self.moved),
+            Work::Receive { length, .. } => length - self.moved,
+        }
+    }
+
+    /// The next bytes for the host. All of them at once cost no copy.
+    pub fn send(&mut self, token: &Token) -> Vec<u8> {
+        let (count, babble) = (self.left().min(token.length), self.take(Kind::LongData));
+        let mut bytes = match &mut self.work {
+            Work::Send(bytes) if count == bytes.len() => std::mem::take(bytes),
+            Work::Send(bytes) => bytes[self.moved..][..count].to_vec(),
+            Work::Receive { .. } => return Vec::new(),
+        };
+        self.moved += count;
+        if babble {
+            bytes.resize(token.length + 1, 0xee);
+        }
+        bytes
+    }
+
+    /// Stores what it still needs of `data`, and says how much that was.
+    pub fn receive(&mut self, target: &mut Target, data: &[u8]) -> usize {
+        let Work::Receive { offset, .. } = self.work else { return 0 };
+        let count = self.left().min(data.len());
+        if let Err(sense) = target.store(self.unit, offset + self.moved as u64, &data[..count]) {
+            self.sense = Some(sense);
+            self.record(target);
+        }
+        self.moved += count;
+        count
+    }
+}
