@@ -1,0 +1,176 @@
+//! One command's three phases (5.3), and what real devices do to them.
+//!
+//! A transfer can be awaited only once, and only alone. So a status read that is queued behind a read's data gets
+//! a short timeout: if the status went elsewhere, or never comes, the data transfer tells what happened.
+
+use std::time::Duration;
+
+use usbstack_scsi::{Command, Direction, Outcome};
+use usbstack_storage::Result;
+use usbstack_usb::{self as usb, Error, Handle, Host, Request, Transfer, TransferType};
+use zerocopy::IntoBytes;
+
+use crate::wrapper::{CommandWrapper, Status};
+use crate::{BulkOnly, Mode};
+
+pub const FIRST_PATIENCE_MS: u32 = 250;
+const MAX_PATIENCE_MS: u32 = 4000;
+/// An await that takes longer than this had to wait for the device.
+const COPY_TIME: Duration = Duration::from_millis(10);
+/// 5.3.3: how often the status is asked for, after the read that was queued.
+const MAX_STATUS_READS: u32 = 2;
+
+/// A command in flight. A phase is `None` if it is over, or not submitted yet.
+pub struct Exchange<T> {
+    pub command: Command,
+    tag: u32,
+    wrapper: Option<T>,
+    data: Option<T>,
+    status: Option<T>,
+    /// When the queued status read of a read gives up.
+    patience_ends: Option<Duration>,
+}
+
+/// How the data phase ended.
+#[derive(Default)]
+struct Moved {
+    bytes: Vec<u8>,
+    stalled: bool,
+    /// It was still under way when the queued status read gave up.
+    late: bool,
+}
+
+impl<H: Host> BulkOnly<H> {
+    pub(crate) fn submit(&mut self, command: &Command, data: &[u8]) -> Result<Exchange<H::Transfer>> {
+        self.tag = self.tag.wrapping_add(1);
+        let together = self.mode != Mode::Stepwise;
+        let send = |bytes| Request::write(TransferType::Bulk, self.bulk_out, bytes).timeout_ms(command.timeout_ms);
+        let wrapper = CommandWrapper::new(self.tag, command, self.shortest_cdb);
+        let mut wrapper = Some(self.handle.submit(send(wrapper.as_bytes()))?);
+        wrapper.take_if(|_| !together).map(Transfer::wait).transpose()?;
+        let data = match command.direction {
+            // With room for a status that comes in place of the data.
+            Direction::In => Some(self.receive(command.length.max(Status::LENGTH), command.timeout_ms)?),
+            Direction::Out => Some(self.handle.submit(send(data))?),
+            Direction::None => None,
+        };
+        let impatient = together && command.direction == Direction::In;
+        let patience_ends = impatient.then(|| self.host.now() + Duration::from_millis(self.patience_ms.into()));
+        let timeout_ms = if impatient { self.patience_ms } else { command.timeout_ms };
+        let status = together.then(|| self.receive(Status::LENGTH, timeout_ms)).transpose()?;
+        Ok(Exchange { command: *command, tag: self.tag, wrapper, data, status, patience_ends })
+    }
+
+    fn receive(&self, length: u32, timeout_ms: u32) -> usb::Result<H::Transfer> {
+        self.handle.submit(Request::read(TransferType::Bulk, self.bulk_in, length).timeout_ms(timeout_ms))
+    }
+
+    /// Whether the command passed, and what it moved.
+    pub(crate) fn complete(
+        &mut self,
+        mut exchange: Exchange<H::Transfer>,
+        hand_off: bool,
+    ) -> Result<(bool, Outcome<H::Transfer>)> {
+        // 5.3.1: a command that is not taken needs reset recovery.
+        exchange.wrapper.take().map(Transfer::wait).transpose()?;
+        let mut first_status = None;
+        if hand_off && self.mode == Mode::HandOff {
+            first_status = exchange.status.take().map(Transfer::wait);
+            match &first_status {
+                Some(Ok(bytes)) if self.is_clean(bytes, exchange.tag) => {
+                    self.just_reset = false;
+                    return Ok((true, Outcome::Held(exchange.data.expect("only reads are handed off"))));
+                }
+                Some(Err(error @ (Error::Interrupted | Error::NoDevice))) => return Err((*error).into()),
+                // Whether it was only slow is not known yet.
+                Some(Err(Error::Timeout)) => {}
+                _ => self.mode = Mode::ByValue,
+            }
+        }
+        let mut moved = self.data_phase(&mut exchange)?;
+        if first_status.is_some() && !moved.late {
+            self.mode = Mode::ByValue;
+        }
+        let status = match Status::split_from(&mut moved.bytes, exchange.command.length) {
+            Some(status) => status,
+            None => self.status_phase(&mut exchange, first_status, &moved)?,
+        };
+        let status = Status::parse(&status, exchange.tag)?;
+        self.just_reset = false;
+        Ok((status.passed, self.outcome(&exchange.command, status, moved)))
+    }
+
+    fn is_clean(&self, status: &[u8], tag: u32) -> bool {
+        Status::parse(status, tag).is_ok_and(|status| status.passed && (status.residue == 0 || self.ignores_residue))
+    }
+
+    fn data_phase(&mut self, exchange: &mut Exchange<H::Transfer>) -> Result<Moved> {
+        let Some(data) = exchange.data.take() else { return Ok(Moved::default()) };
+        let began = self.host.now();
+        let result = data.wait();
+        let ended = self.host.now();
+        match result {
+            Ok(bytes) => {
+                let late = ended - began > COPY_TIME && exchange.patience_ends.is_some_and(|time| ended >= time);
+                Ok(Moved { bytes, stalled: false, late })
+            }
+            // 6.7.2, 6.7.3: clear the halt, then read the status.
+            Err(Error::Pipe) => {
+                if exchange.command.direction == Direction::In {
+                    // It is behind the same halt.
+                    exchange.status = None;
+                    self.handle.clear_halt(self.bulk_in)?;
+                } else {
+                    self.handle.clear_halt(self.bulk_out)?;
+                }
+                Ok(Moved { stalled: true, ..Moved::default() })
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// 5.3.3. `first` is what the queued status read gave, if it was awaited already.
+    fn status_phase(
+        &mut self,
+        exchange: &mut Exchange<H::Transfer>,
+        first: Option<usb::Result<Vec<u8>>>,
+        moved: &Moved,
+    ) -> Result<Vec<u8>> {
+        let mut answer = first
+            .filter(|first| first.is_ok() || !moved.stalled)
+            .or_else(|| exchange.status.take().map(Transfer::wait));
+        let gave_up = answer == Some(Err(Error::Timeout)) && exchange.patience_ends.is_some();
+        answer.take_if(|_| gave_up);
+        let mut reads = 0;
+        let status = loop {
+            match answer {
+                Some(Ok(bytes)) if !bytes.is_empty() || reads == MAX_STATUS_READS => break bytes,
+                Some(Err(Error::Pipe)) if reads < MAX_STATUS_READS => self.handle.clear_halt(self.bulk_in)?,
+                Some(Err(error)) => return Err(error.into()),
+                // Some devices end even a complete data phase with an empty packet.
+                Some(Ok(_)) | None => {}
+            }
+            reads += 1;
+            answer = Some(self.receive(Status::LENGTH, exchange.command.timeout_ms).and_then(Transfer::wait));
+        };
+        if gave_up && moved.late {
+            self.patience_ms = MAX_PATIENCE_MS.min(self.patience_ms * 2);
+        } else if gave_up {
+            // The data was there in time and the status was there for the asking: the queued read was lost.
+            self.mode = Mode::Stepwise;
+        }
+        Ok(status)
+    }
+
+    fn outcome(&mut self, command: &Command, status: Status, mut moved: Moved) -> Outcome<H::Transfer> {
+        let complete = moved.bytes.len() == command.length as usize;
+        self.ignores_residue |= status.passed && status.residue != 0 && complete && command.has_fixed_length();
+        let residue = if self.ignores_residue { 0 } else { status.residue };
+        if command.direction == Direction::Out && (moved.stalled || residue != 0) {
+            return Outcome::Short;
+        }
+        // 6.7.2: what the residue covers is padding.
+        moved.bytes.truncate(command.length.saturating_sub(residue) as usize);
+        Outcome::Done(moved.bytes)
+    }
+}

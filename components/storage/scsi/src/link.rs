@@ -1,0 +1,184 @@
+//! A transport, with recovery and retries around it.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use usbstack_storage::{Error, ErrorKind, Result};
+use usbstack_usb::Host;
+
+use crate::sense::Remedy;
+use crate::{Command, Outcome, Sense, TransferOf, Transport};
+
+/// Tries for a command that fails for no lasting reason.
+const MAX_ATTEMPTS: u32 = 4;
+/// Fewer, because each costs a whole timeout.
+const MAX_TIMEOUTS: u32 = 2;
+/// How long a unit may take to become ready.
+const MAX_WAIT: Duration = Duration::from_secs(15);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+
+pub type Attempt<T> = Result<Outcome<TransferOf<T>>>;
+
+pub struct Link<T: Transport> {
+    host: T::Host,
+    pub transport: T,
+    /// The unit of each unfinished command, oldest first.
+    unfinished: VecDeque<u8>,
+    needs_recovery: bool,
+    /// It stopped answering, so commands fail at once rather than after a timeout each.
+    pub silent: bool,
+    /// An interrupt came where it could not be reported.
+    interrupted: bool,
+    medium_changes: BTreeMap<u8, u32>,
+}
+
+/// Whether nothing more should be tried in this call.
+pub fn is_final(error: &Error) -> bool {
+    matches!(error.kind, ErrorKind::Interrupted | ErrorKind::Disconnected)
+}
+
+impl<T: Transport> Link<T> {
+    pub fn new(host: T::Host, transport: T) -> Self {
+        let (unfinished, medium_changes) = Default::default();
+        Self { host, transport, unfinished, needs_recovery: false, silent: false, interrupted: false, medium_changes }
+    }
+
+    pub fn unfinished(&self) -> usize {
+        self.unfinished.len()
+    }
+
+    /// Tells one medium in a unit from the next.
+    pub fn medium(&self, unit: u8) -> u32 {
+        self.medium_changes.get(&unit).copied().unwrap_or(0)
+    }
+
+    pub fn check_medium(&self, unit: u8, medium: u32) -> Result<()> {
+        if medium == self.medium(unit) {
+            return Ok(());
+        }
+        Err(ErrorKind::NoMedium.because("the medium was removed or changed while it was open"))
+    }
+
+    /// For a failure that is nobody's to hear, unless it is an interrupt: that is kept for the next call.
+    pub fn overlook<R>(&mut self, result: Result<R>) {
+        self.interrupted |= result.is_err_and(|error| error.kind == ErrorKind::Interrupted);
+    }
+
+    pub fn report_interrupt(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.interrupted) { Err(usbstack_usb::Error::Interrupted.into()) } else { Ok(()) }
+    }
+
+    pub fn start(&mut self, command: &Command, data: &[u8]) -> Result<()> {
+        if self.silent {
+            return Err(ErrorKind::Timeout.because("the device has stopped answering; plug it in again"));
+        }
+        command.medium.map_or(Ok(()), |medium| self.check_medium(command.unit, medium))?;
+        self.recover()?;
+        self.unfinished.push_back(command.unit);
+        self.guarded(|transport| transport.start(command, data))
+    }
+
+    pub fn advance(&mut self) -> Result<()> {
+        if self.unfinished.is_empty() { Ok(()) } else { self.guarded(T::advance) }
+    }
+
+    pub fn finish(&mut self, hand_off: bool) -> Attempt<T> {
+        let unit = self.unfinished.pop_front().expect("a command was started");
+        let outcome = self.guarded(|transport| transport.finish(hand_off))?;
+        if matches!(outcome, Outcome::Failed(sense) if sense.is_medium_change()) {
+            self.medium_changes.insert(unit, self.medium(unit).wrapping_add(1));
+        }
+        Ok(outcome)
+    }
+
+    /// Recovers at once from an error, so that the device is fit for its next user even if this call is our last.
+    fn guarded<R>(&mut self, call: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
+        call(&mut self.transport).inspect_err(|_| {
+            self.unfinished.clear();
+            self.needs_recovery = true;
+            let recovered = self.recover();
+            self.overlook(recovered);
+        })
+    }
+
+    fn recover(&mut self) -> Result<()> {
+        if self.needs_recovery {
+            self.transport.recover().map_err(|error| match error.kind {
+                ErrorKind::Interrupted | ErrorKind::Disconnected => error,
+                _ => error.context("cannot reset the device"),
+            })?;
+            self.needs_recovery = false;
+        }
+        Ok(())
+    }
+
+    /// One try, by value. No other command may be unfinished.
+    pub fn attempt(&mut self, command: &Command, data: &[u8]) -> Attempt<T> {
+        self.start(command, data)?;
+        self.finish(false)
+    }
+
+    /// Tries until it works or there is no hope.
+    pub fn run(&mut self, command: &Command, data: &[u8]) -> Result<Vec<u8>> {
+        let first = self.attempt(command, data);
+        Ok(self.persist(command, data, first)??)
+    }
+
+    /// Goes on from a first try. The inner error is the drive's last word, and the outer one the transport's.
+    pub fn persist(
+        &mut self,
+        command: &Command,
+        data: &[u8],
+        mut attempt: Attempt<T>,
+    ) -> Result<std::result::Result<Vec<u8>, Sense>> {
+        let (mut failures, mut timeouts, mut waited) = (0, 0, Duration::ZERO);
+        loop {
+            failures += 1;
+            match attempt {
+                Ok(Outcome::Done(bytes)) if bytes.len() >= command.needed as usize => return Ok(Ok(bytes)),
+                Ok(Outcome::Failed(sense)) => match sense.remedy() {
+                    Remedy::Retry if failures < MAX_ATTEMPTS => {}
+                    remedy @ (Remedy::Wait | Remedy::Start) if waited < MAX_WAIT => {
+                        failures -= 1;
+                        waited += self.wait_for(command.unit, remedy, waited)?;
+                    }
+                    _ => return Ok(Err(sense)),
+                },
+                Ok(_) if failures < MAX_ATTEMPTS => {}
+                Ok(_) => return Err(ErrorKind::Protocol.because("the device keeps moving less data than it should")),
+                Err(error) => match error.kind {
+                    ErrorKind::Stall | ErrorKind::Protocol if failures < MAX_ATTEMPTS => {}
+                    ErrorKind::Timeout if timeouts + 1 < MAX_TIMEOUTS => timeouts += 1,
+                    ErrorKind::Timeout => return Err(self.give_up(command.unit, error)),
+                    _ => return Err(error),
+                },
+            }
+            self.report_interrupt()?;
+            attempt = self.attempt(command, data);
+        }
+    }
+
+    /// Pauses for longer each time, and not at all the first: a unit attention is over once it is reported.
+    fn wait_for(&mut self, unit: u8, remedy: Remedy, waited: Duration) -> Result<Duration> {
+        if remedy == Remedy::Start
+            && let Err(error) = self.attempt(&Command::start_unit(unit), &[])
+            && (is_final(&error) || error.kind == ErrorKind::Timeout)
+        {
+            return Err(error);
+        }
+        let pause = waited.min(LONGEST_PAUSE);
+        if !pause.is_zero() {
+            self.host.pause(pause);
+        }
+        Ok(pause.max(SHORTEST_PAUSE))
+    }
+
+    /// A drive can hang on one bad block and still serve the others, so ask whether it is there at all.
+    fn give_up(&mut self, unit: u8, error: Error) -> Error {
+        let answer = self.attempt(&Command::ping(unit), &[]);
+        self.silent = answer.as_ref().is_err_and(|error| error.kind == ErrorKind::Timeout);
+        self.overlook(answer);
+        error
+    }
+}

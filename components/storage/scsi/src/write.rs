@@ -1,0 +1,64 @@
+//! The write that finishes while its caller goes on, and flushing.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use usbstack_storage::{Error, ErrorKind, Result};
+
+use crate::command::Span;
+use crate::disk::{Drive, located};
+use crate::unit::Unit;
+use crate::{Command, Transport};
+
+/// Where a disk finds the failure of its last write, even if another disk's call met it.
+pub type Mailbox = Rc<Cell<Option<Error>>>;
+
+#[derive(Default)]
+pub struct Behind {
+    write: Option<(Span, Mailbox)>,
+    /// Its bytes. A reset or an interrupt can undo a write that was accepted, and it must then be sent again.
+    bytes: Vec<u8>,
+}
+
+impl<T: Transport> Drive<T> {
+    pub fn write_behind(&mut self, span: Span, bytes: &[u8], mailbox: &Mailbox) -> Result<()> {
+        if let Err(error) = self.link.start(&span.write(), bytes) {
+            self.link.persist(&span.write(), bytes, Err(error))??;
+            return Ok(());
+        }
+        // After the submit, so that the copy overlaps the transfer.
+        bytes.clone_into(&mut self.behind.bytes);
+        self.behind.write = Some((span, mailbox.clone()));
+        Ok(())
+    }
+
+    /// Sees the last write through. Only an interrupt makes it fail, and the write is then still owed.
+    pub fn settle_write(&mut self) -> Result<()> {
+        let Behind { write: Some((span, mailbox)), bytes } = &self.behind else { return Ok(()) };
+        let command = span.write();
+        let first =
+            if self.link.unfinished() > 0 { self.link.finish(false) } else { self.link.attempt(&command, bytes) };
+        match self.link.persist(&command, bytes, first).and_then(|answer| Ok(answer?)) {
+            Ok(_) => {}
+            Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
+            Err(error) => mailbox.set(Some(located(error, "write", span))),
+        }
+        self.behind.write = None;
+        Ok(())
+    }
+
+    pub fn flush(&mut self, unit: &Unit) -> Result<()> {
+        if !unit.dirty.get() || unit.cacheless.get() {
+            return Ok(());
+        }
+        self.land_all()?;
+        let command = Command::synchronize_cache(unit.number, unit.medium);
+        let first = self.link.attempt(&command, &[]);
+        match self.link.persist(&command, &[], first)? {
+            Ok(_) => unit.dirty.set(false),
+            Err(sense) if sense.is_refusal() => unit.cacheless.set(true),
+            Err(sense) => return Err(Error::from(sense).context("cannot flush the drive's cache")),
+        }
+        Ok(())
+    }
+}
