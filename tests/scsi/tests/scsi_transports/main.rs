@@ -1,0 +1,3 @@
+//! The SCSI transports, natively, on emulated sticks.
+
+mod field_cases;
