@@ -1,16 +1,109 @@
 //! Emulated devices in place of real ones.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
-use usbstack_backend::Backend;
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use usbstack_backend::{Backend, Speed};
+use usbstack_emulator::Emulator;
+use usbstack_emulator::gadget::{Isochronous, Loopback, SourceSink};
+use usbstack_emulator::storage::{Fault, Medium, Stick};
+
+const DEFAULT_SECTOR_SIZE: u32 = 512;
 
 #[derive(clap::Args)]
-pub struct EmulateArgs {}
+pub struct EmulateArgs {
+    /// Use an emulated stick that holds this disk image, in place of real devices
+    #[arg(short, long, global = true, value_name = "IMAGE")]
+    image: Vec<PathBuf>,
+    /// Use an emulated device in place of real ones
+    #[arg(long, global = true, value_name = "KIND", value_delimiter = ',', ignore_case = true)]
+    emulate: Vec<Kind>,
+    /// Make the emulated stick misbehave: NAME[=NUMBER][@COMMANDS], such as bad-tag@7 or bad-sector=2048
+    #[arg(long, global = true, value_name = "FAULT", value_delimiter = ',')]
+    fault: Vec<Fault>,
+    /// Slow the emulated stick to its speed's pace: 400 MB/s at super, 40 MB/s at high
+    #[arg(long, global = true)]
+    pace: bool,
+    /// The emulated stick's speed [default: super]
+    #[arg(long, global = true, value_name = "SPEED", ignore_case = true)]
+    stick_speed: Option<StickSpeed>,
+    /// The emulated stick's block size [default: 512]
+    #[arg(long, global = true, value_name = "BYTES", value_parser = sector_size())]
+    sector_size: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Kind {
+    /// The stick of -i, with UAS beside bulk-only
+    Uas,
+    /// A test device that sends a pattern and swallows what it gets
+    SourceSink,
+    /// A test device that sends back what it gets
+    Loopback,
+    /// A test device with an isochronous stream each way
+    Isochronous,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum StickSpeed {
+    Full,
+    High,
+    Super,
+}
+
+fn sector_size() -> impl TypedValueParser<Value = u32> {
+    PossibleValuesParser::new(["512", "1024", "2048", "4096"]).try_map(|size| size.parse::<u32>())
+}
 
 impl EmulateArgs {
     /// `None` unless a flag asks for an emulated device. An image is opened for writing only if `writable`.
-    pub fn backend(&self, _writable: bool) -> Result<Option<Arc<dyn Backend>>> {
-        Ok(None)
+    pub fn backend(&self, writable: bool) -> Result<Option<Arc<dyn Backend>>> {
+        let stick_flags = [
+            ("--emulate uas", self.emulate.contains(&Kind::Uas)),
+            ("--fault", !self.fault.is_empty()),
+            ("--pace", self.pace),
+            ("--stick-speed", self.stick_speed.is_some()),
+            ("--sector-size", self.sector_size.is_some()),
+        ];
+        for (flag, given) in stick_flags {
+            ensure!(!given || !self.image.is_empty(), "{flag} is for an emulated stick; add -i IMAGE");
+        }
+        let count = self.image.len() + self.emulate.len();
+        ensure!(count <= Emulator::MAX_DEVICES, "a bus holds {} devices at most", Emulator::MAX_DEVICES);
+        if count == 0 {
+            return Ok(None);
+        }
+        let bus = Emulator::new();
+        for image in &self.image {
+            bus.plug(self.stick(image, writable)?);
+        }
+        for kind in &self.emulate {
+            match kind {
+                Kind::Uas => {}
+                Kind::SourceSink => drop(bus.plug(SourceSink::default())),
+                Kind::Loopback => drop(bus.plug(Loopback::bulk())),
+                Kind::Isochronous => drop(bus.plug(Isochronous::default())),
+            }
+        }
+        Ok(Some(Arc::new(bus)))
+    }
+
+    fn stick(&self, image: &Path, writable: bool) -> Result<Stick> {
+        let medium = if writable { Medium::writable_image(image) } else { Medium::image(image) };
+        let purpose = if writable { " for writing" } else { "" };
+        let medium = medium.with_context(|| format!("cannot open the image {}{purpose}", image.display()))?;
+        let sector_size = self.sector_size.unwrap_or(DEFAULT_SECTOR_SIZE);
+        ensure!(medium.size() >= sector_size.into(), "{} is too small to be a disk image", image.display());
+        let mut stick = Stick::new(medium).block_size(sector_size).speed(match self.stick_speed {
+            Some(StickSpeed::Full) => Speed::Full,
+            Some(StickSpeed::High) => Speed::High,
+            Some(StickSpeed::Super) | None => Speed::Super,
+        });
+        stick.faults().clone_from(&self.fault);
+        let stick = if self.emulate.contains(&Kind::Uas) { stick.uas() } else { stick };
+        Ok(if self.pace { stick.paced() } else { stick })
     }
 }

@@ -9,6 +9,7 @@ mod timer;
 mod transfer;
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
@@ -17,9 +18,6 @@ use usbstack_backend::{Backend, Device, Result};
 use crate::Model;
 use socket::Socket;
 use timer::Timer;
-
-/// USB 2.0, 9.4.6: addresses end at 127, and the root hub has the first.
-const MAX_DEVICES: usize = 126;
 
 /// A bus of emulated devices. Clones are the same bus.
 #[derive(Clone, Default)]
@@ -38,7 +36,7 @@ pub struct Port<M> {
 
 /// The last address that each port was given, and the last of all.
 #[derive(Default)]
-struct Addresses(Mutex<(std::collections::BTreeMap<u8, u8>, usize)>);
+struct Addresses(Mutex<(BTreeMap<u8, u8>, usize)>);
 
 impl Addresses {
     /// Counts up and wraps, as Linux does, passing over those that other ports have.
@@ -46,7 +44,7 @@ impl Addresses {
         let (given, count) = &mut *self.0.lock().unwrap();
         given.remove(&port);
         loop {
-            let address = (*count % MAX_DEVICES) as u8 + 2;
+            let address = (*count % Emulator::MAX_DEVICES) as u8 + 2;
             *count += 1;
             if !given.values().any(|&taken| taken == address) {
                 given.insert(port, address);
@@ -57,6 +55,9 @@ impl Addresses {
 }
 
 impl Emulator {
+    /// USB 2.0, 9.4.6: addresses end at 127, and the root hub has the first.
+    pub const MAX_DEVICES: usize = 126;
+
     pub fn new() -> Self {
         Self::default()
     }
@@ -64,10 +65,10 @@ impl Emulator {
     /// Plugs a device into the next port: `1-1`, then `1-2`.
     ///
     /// # Panics
-    /// If the bus already has 126 devices.
+    /// If the bus already has [`MAX_DEVICES`](Self::MAX_DEVICES).
     pub fn plug<M: Model>(&self, model: M) -> Port<M> {
         let mut sockets = self.sockets.lock().unwrap();
-        assert!(sockets.len() < MAX_DEVICES, "a bus holds {MAX_DEVICES} devices at most");
+        assert!(sockets.len() < Self::MAX_DEVICES, "the bus is full");
         let socket = Socket::new(sockets.len() as u8 + 1, Box::new(model), self.timer.clone());
         sockets.push(socket.clone());
         let port = Port { socket, addresses: self.addresses.clone(), model: PhantomData };
