@@ -8,6 +8,7 @@ mod interfaces;
 mod list;
 mod run;
 mod serial;
+mod serve;
 
 use std::ffi::OsString;
 
@@ -34,6 +35,8 @@ pub enum Command {
     Audit(audit::Args),
     /// Write the built-in components, stacks, WIT and a driver template to a folder
     Export(export::Args),
+    /// Share devices with other machines over USB/IP
+    Serve(serve::Args),
     /// Print a shell's completions
     Completions(completions::Args),
 }
@@ -51,6 +54,7 @@ pub fn execute(words: Vec<OsString>) -> Result<Status> {
         Command::Compose(args) => compose::run(&context, &args),
         Command::Audit(args) => audit::run(&context, &args),
         Command::Export(args) => export::run(&args),
+        Command::Serve(args) => serve::run(&context, &args),
         Command::Completions(args) => completions::run(&args),
     }
 }
