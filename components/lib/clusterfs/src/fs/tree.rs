@@ -97,11 +97,14 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
         if folder.slots() == 0 {
             self.grow(folder)?;
         }
+        // So many slots go in the first sector that a second holds the rest. fsck.exfat 1.2.0 takes a set that
+        // lies in three clusters for damaged, and deletes it.
+        let head = count.saturating_sub(SLOTS_PER_SECTOR).clamp(F::HEAD_SLOTS, SLOTS_PER_SECTOR);
         loop {
             let free = &self.index(*folder)?.free;
-            let room = [count, count + F::HEAD_SLOTS - 1].into_iter().find_map(|length| {
+            let room = [count, count + head - 1].into_iter().find_map(|length| {
                 let gap = free.fitting(length)?;
-                let splits_head = gap.start % SLOTS_PER_SECTOR + F::HEAD_SLOTS > SLOTS_PER_SECTOR;
+                let splits_head = gap.start % SLOTS_PER_SECTOR + head > SLOTS_PER_SECTOR;
                 let start = if splits_head { gap.start.next_multiple_of(SLOTS_PER_SECTOR) } else { gap.start };
                 (start + count <= gap.end).then_some(start)
             });
