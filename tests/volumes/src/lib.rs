@@ -1,7 +1,9 @@
 //! Workloads for any [`FileSystem`](usbstack_storage::FileSystem): a model to compare with, and a walk of hostile bytes.
 
+mod hostile;
 mod model;
 mod tree;
 
+pub use hostile::{Reached, reseal, set_checksum, walk};
 pub use model::{Promise, Workload};
 pub use tree::{Files, Tree, tree_of_folder};

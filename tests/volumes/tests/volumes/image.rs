@@ -7,7 +7,7 @@ use std::path::Path;
 use tempfile::NamedTempFile;
 use usbstack_exfat::Exfat;
 use usbstack_fat::Fat;
-use usbstack_storage::{OpenOptions, Result, Selector, Volume};
+use usbstack_storage::{ErrorKind, FileSystem, OpenOptions, Result, Selector, Volume};
 use usbstack_testkit::{Run, TestDisk, mkfs, tool};
 
 pub const MIB: u64 = 1 << 20;
@@ -18,7 +18,7 @@ pub struct Image<V> {
     file: NamedTempFile,
     pub disk: Disk,
     pub driver: V,
-    fsck: &'static str,
+    pub fsck: &'static str,
 }
 
 /// `options` are for mkfs.exfat.
@@ -55,6 +55,14 @@ impl<V: Volume> Image<V> {
         self.open(true).unwrap()
     }
 
+    /// Makes changes and flushes them.
+    pub fn change<T>(&self, change: impl FnOnce(&mut V::FileSystem) -> Result<T>) -> T {
+        let mut fs = self.writer();
+        let result = change(&mut fs).unwrap();
+        fs.flush().unwrap();
+        result
+    }
+
     /// Panics if the checker finds anything.
     pub fn fsck(&self) {
         let report = tool(self.fsck).arg("-n").arg(self.path()).succeeds();
@@ -74,4 +82,12 @@ impl<V: Volume> Image<V> {
     pub fn poke(&self, offset: u64, bytes: &[u8]) {
         self.file.as_file().write_all_at(bytes, offset).unwrap();
     }
+}
+
+/// The message of an error that must be of this kind.
+#[track_caller]
+pub fn refused<T>(result: Result<T>, kind: ErrorKind) -> String {
+    let error = result.err().expect("it was not refused");
+    assert_eq!(error.kind, kind, "{error}");
+    error.message
 }

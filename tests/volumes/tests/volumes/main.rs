@@ -1,5 +1,33 @@
 //! The exFAT and FAT drivers, built natively, against other people's formatters and checkers.
 
+/// Makes two tests of a function that takes an image: one on exFAT and one on FAT32, both with 512-byte clusters.
+macro_rules! on_both {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            use crate::image::{MIB, exfat, fat};
+
+            #[test]
+            fn on_exfat() {
+                super::$test(&exfat(36 * MIB, &["-c", "512"]));
+            }
+
+            #[test]
+            fn on_fat() {
+                super::$test(&fat(36 * MIB, &["-F32", "-s1"]));
+            }
+        }
+    )+};
+}
+
+mod exfat;
+mod failures;
+mod fat;
+mod format;
+mod hostile;
 mod image;
 mod model;
+mod mutations;
+mod power_cut;
 mod raw;
+mod reading;
+mod writing;

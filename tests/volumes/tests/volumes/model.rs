@@ -5,7 +5,7 @@ use usbstack_volume_tests::{Files, Workload};
 
 use crate::image::{Image, MIB, exfat, fat};
 
-pub fn agrees_with_the_model<V: Volume>(image: &Image<V>, seed: u64) {
+fn agrees_with_the_model<V: Volume>(image: &Image<V>, seed: u64) {
     let empty = image.reader().free_space().unwrap();
     let mut workload = Workload::new(seed, 40_000);
     for _ in 0..3 {
