@@ -1,0 +1,96 @@
+//! The top of a mounted stack. It takes the data that is handed off, so that the host sees only bytes.
+
+#![no_main]
+
+use std::cell::RefCell;
+
+use bindings::exports::usbstack::mount::files;
+use usbstack_storage::{
+    Attributes, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, ImportedVolume, Listing, OpenOptions, Payload,
+    Result, Selector, Times, Volume, VolumeInfo,
+};
+
+#[allow(unsafe_code)]
+mod bindings {
+    wit_bindgen::generate!({
+        path: ["../../../wit/usb", "../../../wit/storage", "../../../wit/mount"],
+        inline: "package usbstack:bindings; world files-export { export usbstack:mount/files@0.1.0; }",
+        with: {
+            "wasi:usb/errors@0.2.1": usbstack_usb::bindings::wasi::usb::errors,
+            "wasi:usb/transfers@0.2.1": usbstack_usb::bindings::wasi::usb::transfers,
+            "usbstack:storage/types@0.1.0": usbstack_storage::types,
+            "usbstack:mount/files@0.1.0": generate,
+        },
+    });
+
+    use super::Adapter;
+    export!(Adapter with_types_in self);
+}
+
+struct Adapter(RefCell<<ImportedVolume as Volume>::FileSystem>);
+
+impl files::Guest for Adapter {
+    type FileSystem = Self;
+
+    fn open(selector: Selector, options: OpenOptions) -> Result<files::FileSystem> {
+        Ok(files::FileSystem::new(Self(ImportedVolume.open(selector, options)?.into())))
+    }
+}
+
+impl files::GuestFileSystem for Adapter {
+    fn read(&self, file: EntryId, offset: u64, length: u32, next: Vec<FileRange>) -> Result<Vec<u8>> {
+        Ok(self.0.borrow_mut().read_data(file, offset, length, Form::Held, &next)?.to_vec())
+    }
+
+    fn write(&self, file: EntryId, offset: u64, data: Vec<u8>) -> Result<()> {
+        self.0.borrow().write(file, offset, &Payload::copy_of(&data))
+    }
+
+    fn info(&self) -> VolumeInfo {
+        self.0.borrow().info()
+    }
+
+    fn free_space(&self) -> Result<u64> {
+        self.0.borrow().free_space()
+    }
+
+    fn lookup(&self, folder: EntryId, name: String) -> Result<Entry> {
+        self.0.borrow().lookup(folder, &name)
+    }
+
+    fn stat(&self, id: EntryId) -> Result<Entry> {
+        self.0.borrow().stat(id)
+    }
+
+    fn list_folder(&self, folder: EntryId, cursor: u64) -> Result<Listing> {
+        self.0.borrow().list_folder(folder, cursor)
+    }
+
+    fn create(&self, folder: EntryId, name: String, kind: EntryKind, times: Times) -> Result<Entry> {
+        self.0.borrow().create(folder, &name, kind, times)
+    }
+
+    fn set_size(&self, file: EntryId, size: u64) -> Result<()> {
+        self.0.borrow().set_size(file, size)
+    }
+
+    fn set_times(&self, id: EntryId, times: Times) -> Result<()> {
+        self.0.borrow().set_times(id, times)
+    }
+
+    fn set_attributes(&self, id: EntryId, attributes: Attributes) -> Result<()> {
+        self.0.borrow().set_attributes(id, attributes)
+    }
+
+    fn rename(&self, id: EntryId, folder: EntryId, name: String, replace: bool) -> Result<Entry> {
+        self.0.borrow().rename(id, folder, &name, replace)
+    }
+
+    fn remove(&self, id: EntryId) -> Result<()> {
+        self.0.borrow().remove(id)
+    }
+
+    fn flush(&self) -> Result<()> {
+        self.0.borrow().flush()
+    }
+}
