@@ -1,0 +1,20 @@
+//! Shows a volume as a folder through FUSE. It parses no disk, and trusts nothing that the volume says.
+//!
+//! `tree` turns what the kernel asks into calls on a [`FileSystem`](usbstack_storage::FileSystem), and needs no
+//! kernel itself. `fuse` carries requests to it, and `mount` decides when to flush and when to unmount.
+
+#![cfg(unix)]
+
+mod check;
+mod fuse;
+mod link;
+mod mount;
+mod nodes;
+mod read_ahead;
+mod time;
+mod tree;
+
+pub use mount::{Error, Event, Mount, Options};
+
+/// What a program is answered.
+type Answer<T> = Result<T, fuser::Errno>;

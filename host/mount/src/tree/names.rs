@@ -1,0 +1,115 @@
+//! Making, removing and renaming entries.
+
+use std::ffi::OsStr;
+
+use fuser::{Errno, FileAttr};
+use usbstack_storage::{EntryKind, FileSystem, Times};
+
+use super::Tree;
+use crate::nodes::{Ino, Place, ROOT};
+use crate::{Answer, check};
+
+/// A power cut can leave hidden files behind, whose names are then taken.
+const MAX_HIDING_TRIES: usize = 1000;
+
+impl<F: FileSystem> Tree<F> {
+    pub fn create(&mut self, parent: Ino, name: &OsStr, kind: EntryKind, mode: u32) -> Answer<FileAttr> {
+        let (folder, name, now) = (self.nodes.id(parent)?, check::name(name, Errno::EINVAL)?, self.zone.now());
+        let times = Times { created: now, modified: now, accessed: now };
+        let mut entry = self.change(|volume| volume.create(folder, name, kind, times))?;
+        (entry.kind, entry.size) = (kind, 0);
+        let ino = self.admit(parent, entry)?;
+        self.touch(parent);
+        self.set_mode(ino, mode)?;
+        self.nodes.remember(ino);
+        self.attributes(ino)
+    }
+
+    /// The kernel has checked that it is a file for `unlink` and a folder for `rmdir`.
+    pub fn remove(&mut self, parent: Ino, name: &OsStr) -> Answer<()> {
+        let ino = self.find(parent, check::name(name, Errno::ENOENT)?)?.ok_or(Errno::ENOENT)?;
+        if self.nodes.get(ino)?.opens > 0 {
+            self.hide(ino)?;
+        } else {
+            let id = self.nodes.id(ino)?;
+            self.change(|volume| volume.remove(id))?;
+            self.removed(ino);
+        }
+        self.touch(parent);
+        Ok(())
+    }
+
+    pub fn rename(&mut self, from: (Ino, &OsStr), (parent, name): (Ino, &OsStr), replace: bool) -> Answer<()> {
+        let ino = self.find(from.0, check::name(from.1, Errno::ENOENT)?)?.ok_or(Errno::ENOENT)?;
+        let name = check::name(name, Errno::EINVAL)?;
+        match self.find(parent, name)?.filter(|target| *target != ino) {
+            None => self.relocate(ino, parent, name, Place::Listed, None)?,
+            Some(_) if !replace => return Err(Errno::EEXIST),
+            Some(target) if self.nodes.get(target)?.entry.name != name => return Err(self.case_clash(target)),
+            Some(target) if self.nodes.get(target)?.opens > 0 => {
+                self.hide(target)?;
+                // If the old file cannot have its name back, it is at least not deleted.
+                self.relocate(ino, parent, name, Place::Listed, None).inspect_err(|_| {
+                    if self.relocate(target, parent, name, Place::Listed, None).is_err() {
+                        _ = self.nodes.get_mut(target).map(|node| node.place = Place::Listed);
+                    }
+                })?;
+            }
+            target => self.relocate(ino, parent, name, Place::Listed, target)?,
+        }
+        self.touch(from.0);
+        self.touch(parent);
+        Ok(())
+    }
+
+    /// Refuses to overwrite a file under another spelling: the program most likely means two files.
+    pub(super) fn case_clash(&mut self, ino: Ino) -> Errno {
+        if let Ok(node) = self.nodes.get(ino) {
+            self.link.tell(&format!("kept {}: a name that differs only in case would overwrite it", node.entry.name));
+        }
+        Errno::EEXIST
+    }
+
+    pub(super) fn remove_hidden(&mut self, ino: Ino) {
+        if let Ok(id) = self.nodes.id(ino) {
+            // A failure has been reported, and the file is then left in sight.
+            _ = self.catch_up(|volume| volume.remove(id));
+            self.removed(ino);
+        }
+    }
+
+    /// A volume has no files without names, so one that is still open gets a name that is not shown.
+    fn hide(&mut self, ino: Ino) -> Answer<()> {
+        // In the root it does not keep its folder from being removed, but the root may have no room.
+        let mut folder = ROOT;
+        for _ in 0..MAX_HIDING_TRIES {
+            let (name, parent) = (format!(".unlinked{}", self.next_serial()), self.nodes.get(ino)?.parent);
+            match self.relocate(ino, folder, &name, Place::Hidden, None) {
+                Err(Errno::EEXIST) => {}
+                Err(Errno::ENOSPC) if folder != parent => folder = parent,
+                done => return done,
+            }
+        }
+        Err(Errno::EBUSY)
+    }
+
+    fn relocate(&mut self, ino: Ino, parent: Ino, name: &str, place: Place, replaced: Option<Ino>) -> Answer<()> {
+        let (id, folder, old_parent) = (self.nodes.id(ino)?, self.nodes.id(parent)?, self.nodes.get(ino)?.parent);
+        let entry = self.change(|volume| volume.rename(id, folder, name, replaced.is_some()))?;
+        if let Some(replaced) = replaced {
+            self.removed(replaced);
+        }
+        self.amend_listings(old_parent, id, None);
+        // Whatever the answer is worth, the old id is no longer this file's.
+        self.nodes.removed(ino);
+        let moved = self.geometry.check(entry).and_then(|entry| self.nodes.moved(ino, parent, entry, place));
+        moved.map_err(|error| self.link.refuse(&error))
+    }
+
+    fn removed(&mut self, ino: Ino) {
+        if let Ok(node) = self.nodes.get(ino) {
+            self.amend_listings(node.parent, node.entry.id, None);
+        }
+        self.nodes.removed(ino);
+    }
+}
