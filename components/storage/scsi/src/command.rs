@@ -21,7 +21,8 @@ const TIMEOUT_MS: u32 = 20_000;
 /// A full-speed link on a busy bus still moves this much.
 const SLOWEST_BYTES_PER_MS: u32 = 512;
 const FLUSH_TIMEOUT_MS: u32 = 60_000;
-const PING_TIMEOUT_MS: u32 = 2_000;
+/// For commands that need no medium to move, and that we can do without.
+const BRIEF_TIMEOUT_MS: u32 = 2_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -106,6 +107,10 @@ impl Command {
         Self { direction: Direction::In, length: length as u32, needed: needed as u32, ..self }
     }
 
+    fn brief(self) -> Self {
+        Self { timeout_ms: BRIEF_TIMEOUT_MS, ..self }
+    }
+
     /// Every device has all of this command's reply, so one that reports a residue cannot count.
     pub fn has_fixed_length(&self) -> bool {
         matches!(self.cdb[0], INQUIRY | READ_CAPACITY_10)
@@ -122,7 +127,7 @@ impl Command {
 
     /// Finds out quickly whether the device answers at all.
     pub(crate) fn ping(unit: u8) -> Self {
-        Self { timeout_ms: PING_TIMEOUT_MS, ..Self::test_unit_ready(unit) }
+        Self::test_unit_ready(unit).brief()
     }
 
     pub(crate) fn start_unit(unit: u8) -> Self {
@@ -136,7 +141,7 @@ impl Command {
 
     /// All pages in 192 bytes: Windows asks this way, and some sticks hang on any other.
     pub(crate) fn mode_sense(unit: u8) -> Self {
-        Self::new(unit, &[&[MODE_SENSE_6, 0, 0x3f, 0, 192, 0]]).reading(192, 0)
+        Self::new(unit, &[&[MODE_SENSE_6, 0, 0x3f, 0, 192, 0]]).reading(192, 0).brief()
     }
 
     pub(crate) fn read_capacity_10(unit: u8) -> Self {
@@ -150,7 +155,7 @@ impl Command {
 
     pub(crate) fn report_luns() -> Self {
         const LENGTH: usize = 8 + 8 * MAX_UNITS;
-        Self::new(0, &[&[REPORT_LUNS], &[0; 5], &(LENGTH as u32).to_be_bytes(), &[0, 0]]).reading(LENGTH, 8)
+        Self::new(0, &[&[REPORT_LUNS], &[0; 5], &(LENGTH as u32).to_be_bytes(), &[0, 0]]).reading(LENGTH, 8).brief()
     }
 
     pub(crate) fn synchronize_cache(unit: u8, medium: u32) -> Self {

@@ -167,11 +167,10 @@ impl<T: Transport> Disk for ScsiDisk<T> {
 impl<T: Transport> Drop for ScsiDisk<T> {
     fn drop(&mut self) {
         let drive = &mut *self.drive.borrow_mut();
-        // An interrupt comes once, so the second try ends the write that it stopped.
-        for _ in 0..2 {
-            let result = drive.quiesce();
-            drive.link.overlook(result);
-        }
+        // An interrupt comes once, so a second try ends the write that it stopped. The next call reports it.
+        let first = drive.quiesce();
+        let second = drive.quiesce();
+        drive.link.overlook(first.and(second));
         drive.ahead.clear();
     }
 }
