@@ -1,0 +1,6 @@
+#![no_main]
+
+use usbstack_uas::Uas;
+use usbstack_usb::Wasi;
+
+usbstack_storage::export_block!(Uas<Wasi> = Uas::new(Wasi));
