@@ -11,9 +11,6 @@ use usbstack_emulator::Emulator;
 use usbstack_native::Native;
 use usbstack_usb::{self as usb, Host};
 
-/// Longer than an unpaced stick ever holds back something that it will send.
-const GRACE: Duration = Duration::from_micros(3500);
-
 /// Changes how a transfer ended before the driver sees it.
 pub type Tamper = Box<dyn FnMut(&mut Completion) + Send>;
 
@@ -31,6 +28,8 @@ pub struct Log {
     pub opens: u32,
     /// The await, counted from 1, that fails as on Ctrl-C.
     pub interrupt_at: Option<u64>,
+    /// Real time that an await allows, for a stick that holds back something that it will send.
+    pub grace: Duration,
     pub tamper: Option<Tamper>,
 }
 
@@ -150,18 +149,18 @@ struct Counted(Watched<Running>);
 
 impl Running {
     /// The driver is waiting, so what has not ended after the grace never will: the clock jumps to its timeout.
-    fn end(&mut self, context: &mut Context<'_>, time: &mut Duration) -> Completion {
+    fn end(&mut self, context: &mut Context<'_>, log: &mut Log) -> Completion {
         if let Poll::Ready(completion) = self.inner.poll(context) {
             return completion;
         }
-        std::thread::sleep(GRACE);
+        std::thread::sleep(log.grace);
         // Any call makes the bus catch up, however busy the machine is.
         let _ = self.handle.upgrade().map(|handle| handle.configuration());
         self.inner.cancel();
         let Poll::Ready(mut completion) = self.inner.poll(context) else { panic!("a paced stick needs a real clock") };
         if completion.status == Err(Error::Interrupted) {
             completion.status = Err(Error::Timeout);
-            *time = self.deadline.max(*time);
+            log.time = self.deadline.max(log.time);
         }
         completion
     }
@@ -174,7 +173,7 @@ impl Transfer for Counted {
         if log.interrupt_at == Some(log.awaits) {
             return Poll::Ready(Completion::failed(Error::Interrupted));
         }
-        let mut completion = self.0.inner.end(context, &mut log.time);
+        let mut completion = self.0.inner.end(context, log);
         if let Some(tamper) = &mut log.tamper {
             tamper(&mut completion);
         }

@@ -1,6 +1,9 @@
 //! What the SCSI tests share: a host whose time passes at once, and a stick on it.
 
+pub mod fuzz;
 mod host;
+
+use std::time::Duration;
 
 use usbstack_emulator::storage::{Counts, Medium, Stick};
 use usbstack_emulator::{Emulator, Port};
@@ -30,15 +33,15 @@ impl Rig {
 
     /// Switches a fault on, written as for `--fault`.
     pub fn fault(&self, fault: &str) {
+        if fault.starts_with("lose-status") {
+            // It holds the data back for 3 ms.
+            self.host.log().grace = Duration::from_millis(4);
+        }
         self.port.with(|stick| stick.faults().push(fault.parse().unwrap()));
     }
 
     pub fn fault_next_command(&self, fault: &str) {
         self.fault(&format!("{fault}@{}", self.counts().commands + 1));
-    }
-
-    pub fn heal(&self) {
-        self.port.with(|stick| stick.faults().clear());
     }
 
     /// What unit 0 holds.

@@ -1,6 +1,6 @@
 //! The device's side of Bulk-Only Transport 1.0.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use usbstack_backend::Setup;
 use zerocopy::little_endian::U32;
@@ -18,8 +18,6 @@ pub const OUT: u8 = 0x02;
 const RESET: (u8, u8) = (0x21, 0xff);
 const GET_MAX_LUN: (u8, u8) = (0xa1, 0xfe);
 const PHASE_ERROR: u8 = 2;
-/// How long `lose-status` holds the data back, so that a host has time to queue a read behind it.
-const QUEUING_TIME: Duration = Duration::from_millis(3);
 
 /// 5.1.
 #[derive(FromBytes)]
@@ -142,7 +140,7 @@ impl Exchange {
     fn before_data(&mut self, token: &mut Token) -> Option<Reply> {
         token.start = token.start.max(self.task.start);
         let refuses = self.task.left() == 0 && (self.task.moved == 0 || self.task.has(Kind::ShortThenStall));
-        let reply = self.task.disruption(Phase::Data).or(refuses.then_some(Reply::Stall))?;
+        let reply = self.task.disruption(Phase::Data, token.now).or(refuses.then_some(Reply::Stall))?;
         self.in_data_phase = reply != Reply::Stall;
         Some(reply)
     }
@@ -150,9 +148,6 @@ impl Exchange {
     fn send(&mut self, token: &mut Token) -> Reply {
         if let Some(reply) = self.before_data(token) {
             return reply;
-        }
-        if self.task.has(Kind::LoseStatus) && token.now < self.task.start + QUEUING_TIME {
-            return Reply::NakUntil(self.task.start + QUEUING_TIME);
         }
         let bytes = self.task.send(token);
         let stalls = self.task.has(Kind::ShortThenStall);
@@ -181,7 +176,7 @@ impl Exchange {
         } else if self.data_sent.is_some() && self.task.take(Kind::ExtraPacket) {
             Some(Reply::Data(Vec::new()))
         } else {
-            self.task.disruption(Phase::Status)
+            self.task.disruption(Phase::Status, token.now)
         }
     }
 

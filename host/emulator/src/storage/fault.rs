@@ -32,6 +32,7 @@ pub enum Kind {
     UnitAttention,
     MediumChange,
     SlowStart,
+    SlowData,
     Stopped,
     BadSector,
     MaxBlocks,
@@ -46,7 +47,7 @@ pub enum Kind {
 }
 
 /// A name that ends in `=WORD` takes a number.
-const KINDS: [(&str, Kind, &str); 36] = [
+const KINDS: [(&str, Kind, &str); 37] = [
     ("stall-command", Kind::Stall(Phase::Command), "stalls in place of taking the command"),
     ("stall-data", Kind::Stall(Phase::Data), "stalls in place of the data, and fails the command"),
     ("stall-status", Kind::Stall(Phase::Status), "stalls once before the status"),
@@ -72,6 +73,7 @@ const KINDS: [(&str, Kind, &str); 36] = [
     ("unit-attention", Kind::UnitAttention, "fails the command with sense 06/29"),
     ("medium-change", Kind::MediumChange, "fails the command with sense 06/28"),
     ("slow-start=MS", Kind::SlowStart, "is not ready for this long after its first command"),
+    ("slow-data=MS", Kind::SlowData, "holds the data back for this long"),
     ("stopped", Kind::Stopped, "is not ready until it gets START STOP UNIT"),
     ("bad-sector=BLOCK", Kind::BadSector, "fails reads and writes of this block with a medium error"),
     ("max-blocks=COUNT", Kind::MaxBlocks, "refuses longer reads and writes"),

@@ -1,10 +1,13 @@
 //! One command, from its arrival until its status.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::fault::{Kind, Phase};
 use super::target::{Sense, Target, Work};
 use crate::{Reply, Token};
+
+/// How long `lose-status` holds the data back, so that a host has time to queue a read behind it.
+const QUEUING_MS: u64 = 3;
 
 pub struct Task {
     unit: usize,
@@ -16,6 +19,8 @@ pub struct Task {
     pub sense: Option<Sense>,
     /// When the device's latency has passed.
     pub start: Instant,
+    /// When a fault lets the data move.
+    held_until: Instant,
     faults: Vec<Kind>,
 }
 
@@ -23,6 +28,11 @@ impl Task {
     /// Counts the command and runs it, unless a fault answers in its place.
     pub fn accept(target: &mut Target, token: &Token, unit: usize, cdb: &[u8; 16]) -> Result<Self, Reply> {
         target.counts.commands += 1;
+        let hold_ms = target.active_faults().map(|fault| match fault.kind {
+            Kind::SlowData => fault.number.min(u32::MAX.into()),
+            Kind::LoseStatus => QUEUING_MS,
+            _ => 0,
+        });
         let mut task = Self {
             unit,
             work: Work::Send(Vec::new()),
@@ -30,9 +40,10 @@ impl Task {
             moved: 0,
             sense: None,
             start: token.submitted + target.latency,
+            held_until: token.submitted + Duration::from_millis(hold_ms.max().unwrap_or(0)),
             faults: target.active_faults().map(|fault| fault.kind).collect(),
         };
-        if let Some(reply) = task.disruption(Phase::Command) {
+        if let Some(reply) = task.disruption(Phase::Command, token.now) {
             return Err(reply);
         }
         match target.execute(unit, cdb, token.now) {
@@ -79,11 +90,13 @@ impl Task {
     }
 
     /// What a fault answers in this phase, if any does.
-    pub fn disruption(&mut self, phase: Phase) -> Option<Reply> {
+    pub fn disruption(&mut self, phase: Phase, now: Instant) -> Option<Reply> {
         if self.has(Kind::Unplug(phase)) {
             Some(Reply::Unplug)
         } else if self.has(Kind::Silence(phase)) {
             Some(Reply::Nak)
+        } else if phase == Phase::Data && now < self.held_until {
+            Some(Reply::NakUntil(self.held_until))
         } else {
             let jammed = phase == Phase::Status && self.has(Kind::JamStatus);
             (self.take(Kind::Stall(phase)) || jammed).then_some(Reply::Stall)

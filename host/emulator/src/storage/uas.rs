@@ -71,7 +71,7 @@ impl Uas {
             return self.command(target, token, data);
         }
         let Some(task) = self.moving(token, true) else { return Reply::Nak };
-        task.disruption(Phase::Data).unwrap_or_else(|| Reply::Took(task.receive(target, data)))
+        task.disruption(Phase::Data, token.now).unwrap_or_else(|| Reply::Took(task.receive(target, data)))
     }
 
     pub fn read(&mut self, token: &mut Token) -> Reply {
@@ -79,7 +79,7 @@ impl Uas {
             return self.status(token);
         }
         let Some(task) = self.moving(token, false) else { return Reply::Nak };
-        task.disruption(Phase::Data).unwrap_or_else(|| Reply::Data(task.send(token)))
+        task.disruption(Phase::Data, token.now).unwrap_or_else(|| Reply::Data(task.send(token)))
     }
 
     fn command(&mut self, target: &mut Target, token: &Token, data: &[u8]) -> Reply {
@@ -130,7 +130,7 @@ impl Uas {
             }
             return Reply::Data(header(if task.receives() { WRITE_READY_IU } else { READ_READY_IU }, *tag));
         }
-        if let Some(reply) = task.disruption(Phase::Status) {
+        if let Some(reply) = task.disruption(Phase::Status, token.now) {
             return reply;
         }
         let Queued { tag, task, .. } = self.queue.remove(index);
