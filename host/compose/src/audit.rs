@@ -65,12 +65,15 @@ impl Audit {
                 trusted: composer.trusts(&instance.package),
                 imports: instance.wires.iter().flat_map(|wire| imports(graph.types(), wire)).collect(),
             };
-            if let Some(message) = refusal(&part, instance) {
-                refusals.push(source.error(instance.span, message));
+            let is_unused = instance.exported.is_empty() && wiring.supplied_by(index).next().is_none();
+            if let Some(message) = refusal(&part, instance, is_unused) {
+                refusals.push((is_unused, source.error(instance.span, message)));
             }
             parts.push(part);
         }
-        Self { parts, refusals }
+        // A forgotten argument leaves its supplier unused, but the part that lacks it is the one to name.
+        refusals.sort_by_key(|(is_unused, _)| *is_unused);
+        Self { parts, refusals: refusals.into_iter().map(|(_, refusal)| refusal).collect() }
     }
 
     /// A finished component, as one part. Only its outer imports are certain, so nothing is said of its inside.
@@ -117,7 +120,7 @@ fn imports(types: &Types, wire: &Wire) -> Vec<Import> {
     }
 }
 
-fn refusal(part: &Part, instance: &Instance) -> Option<String> {
+fn refusal(part: &Part, instance: &Instance, is_unused: bool) -> Option<String> {
     let (Import { interface, .. }, power) = part.excess().min_by_key(|(_, power)| *power).filter(|_| !part.trusted)?;
     let Part { package, slot, .. } = part;
     let trust = format!("pass --trust {package}");
@@ -128,7 +131,10 @@ fn refusal(part: &Part, instance: &Instance) -> Option<String> {
         Power::Unknown if Power::named(interface).is_some() => {
             format!("but the host offers version {HOST_VERSION}; rebuild it with the WIT from `usbstack export`")
         }
-        Power::Unknown => format!("which nothing supplies; add `{}: ...` to its arguments", name::short(interface)),
+        Power::Unknown => {
+            format!("which nothing supplies; give it the argument `{}` in the .wac file", name::short(interface))
+        }
+        _ if is_unused => "but nothing uses it; wire it into the stack or remove it".into(),
         Power::Devices if instance.has_spread => {
             format!(
                 "but only a transport may have devices; if it is one, name its arguments in place of the spread, or {trust}"

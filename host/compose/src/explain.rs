@@ -65,7 +65,12 @@ pub fn resolution(composer: &Composer, source: &Source<'_>, document: &Document<
             }
             Wac::MissingInstantiationArg { name, package, span } => {
                 let short = name::short(name);
-                (span, format!("{package} imports {name}; add `{short}: ...` to its arguments, or end them with `...`"))
+                (
+                    span,
+                    format!(
+                        "{package} imports {name}; give it the argument `{short}`, or end its arguments with `...`"
+                    ),
+                )
             }
             Wac::MismatchedInstantiationArg { name, span, source } => {
                 let (user, supplier) = source::argument_packages(document, *span)?;
