@@ -6,11 +6,12 @@ use usbstack_builtins::{COMPONENTS, COMPOSITIONS, WIT};
 
 use crate::{SUCCESS, Status};
 
-/// The driver that `docs/write-a-driver.md` starts from.
-const TEMPLATE: [(&str, &str); 3] = [
-    ("Cargo.toml", include_str!("../../../../templates/driver/Cargo.toml")),
-    ("src/lib.rs", include_str!("../../../../templates/driver/src/lib.rs")),
-    ("wit/world.wit", include_str!("../../../../templates/driver/wit/world.wit")),
+/// The drivers that `docs/write-a-driver.md` starts from.
+const TEMPLATES: &[(&str, &str)] = &[
+    ("driver/Cargo.toml", include_str!("../../../../templates/driver/Cargo.toml")),
+    ("driver/src/lib.rs", include_str!("../../../../templates/driver/src/lib.rs")),
+    ("driver/wit/world.wit", include_str!("../../../../templates/driver/wit/world.wit")),
+    ("c-driver/offset.c", include_str!("../../../../templates/c-driver/offset.c")),
 ];
 
 #[derive(clap::Args)]
@@ -26,7 +27,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Status> {
     // `deps/NAMESPACE/NAME.wasm` is where wac looks for a package.
     let components = COMPONENTS.iter().map(|(name, bytes)| (format!("deps/usbstack/{name}.wasm"), *bytes));
-    let texts = [("", COMPOSITIONS), ("wit/", WIT), ("driver/", &TEMPLATE)]
+    let texts = [("", COMPOSITIONS), ("wit/", WIT), ("", TEMPLATES)]
         .into_iter()
         .flat_map(|(prefix, files)| files.iter().map(move |(name, text)| (format!("{prefix}{name}"), text.as_bytes())));
     let files: Vec<_> = components.chain(texts).map(|(name, bytes)| (args.folder.join(name), bytes)).collect();
