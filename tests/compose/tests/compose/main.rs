@@ -1,0 +1,7 @@
+mod audit;
+mod authority;
+mod built_ins;
+mod forge;
+mod messages;
+mod stats;
+mod swapping;

@@ -1,0 +1,62 @@
+//! Our components and WIT with tools that we did not write: wac, cargo-component, wit-bindgen and clang.
+
+use std::env;
+use std::process::Command;
+
+use usbstack_builtins::COMPOSITIONS;
+use usbstack_compose_tests::Folder;
+use usbstack_testkit::{Run, profile_dir};
+
+const GUIDE: &str = include_str!("../../../docs/write-a-driver.md");
+
+/// A shell with `usbstack` and the tools that `install-tools.sh` installs.
+fn shell(folder: &Folder, script: &str) -> Command {
+    let tools = env::var("USBSTACK_TOOLS").expect("USBSTACK_TOOLS is not set; run this through ./justw");
+    let mut command = folder.sh(&format!("PATH=$BUILT:$TOOLS/bin:$PATH\n{script}"));
+    command.env("BUILT", profile_dir()).env("TOOLS", tools).env("USBSTACK_CACHE", profile_dir().join("test-cache"));
+    command.env_remove("CARGO_TARGET_DIR");
+    command
+}
+
+#[test]
+fn every_composition_runs_when_wac_composes_it() {
+    let folder = Folder::default().with_exfat().with_fat();
+    folder.usbstack("export out").succeeds();
+    for (name, _) in COMPOSITIONS {
+        shell(&folder, &format!("cd out; wac compose {name} -o ../{name}.wasm")).succeeds();
+        let run = |devices: &str| format!("run --allow all {devices} {name}.wasm");
+        // Some applications go on until their reader leaves.
+        let first_line = |devices: &str, arguments: &str| {
+            let command = format!("echo hello | timeout 120 usbstack {} {arguments}", run(devices));
+            shell(&folder, &format!("{{ {command} || true; }} | head -n 1")).succeeds()
+        };
+        match *name {
+            "files-fat.wac" => folder.assert_reads_tree(&run("-i fat.img")),
+            "files-uas.wac" => folder.assert_reads_tree(&run("-i exfat.img --emulate uas")),
+            _ if name.starts_with("files") => folder.assert_reads_tree(&run("-i exfat.img")),
+            "list.wac" => assert!(first_line("-i fat.img", "").starts_with("Bus 001 Device")),
+            "gamepad.wac" => assert!(first_line("--emulate gamepad", "--json").starts_with('{')),
+            "xinput.wac" => assert!(first_line("--emulate xinput", "--json").starts_with('{')),
+            "serial.wac" => assert_eq!(first_line("--emulate serial", ""), "hello\n"),
+            _ => panic!("say here how to run {name}"),
+        }
+    }
+}
+
+#[test]
+fn the_guides_commands_build_a_rust_driver_and_a_c_driver_that_work() {
+    let folder = Folder::default().with_exfat();
+    let steps: Vec<_> = GUIDE.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
+    let printed = shell(&folder, &format!("mkdir empty; cd empty\n{}", steps.concat())).succeeds();
+    assert!(printed.lines().any(|line| line == "whole.bin"), "{printed}");
+
+    // What the guide's `wasm-tools component new` does.
+    let core = folder.read("empty/c-driver/core.wasm");
+    folder.write("offset.wasm", wit_component::ComponentEncoder::default().module(&core).unwrap().encode().unwrap());
+    folder.sh("truncate -s 1M lost.img; cat exfat.img >> lost.img").succeeds();
+    folder.usbstack("-i lost.img ls").fails(1);
+    folder.assert_reads_tree("-i lost.img --stats --dep usbstack:partition=offset.wasm");
+    folder.usbstack("-i lost.img --dep usbstack:partition=offset.wasm mkdir ::/new").succeeds();
+    let checked = folder.sh("tail -c +1048577 lost.img > found.img; fsck.exfat -n found.img").succeeds();
+    assert!(checked.contains("clean. directories 4"), "{checked}");
+}
