@@ -42,7 +42,9 @@ pub fn handle(handler: impl FnMut() + Send + 'static) -> Result<Handling> {
 pub fn stopping(stop: Stop) -> Result<Handling> {
     handle(move || {
         let (stop, first) = (stop.clone(), !stop.requested());
-        stop.interrupt();
+        if first {
+            stop.interrupt();
+        }
         thread::spawn(move || {
             if first {
                 wait_until_idle(&stop);

@@ -52,6 +52,7 @@ pub fn grant_folders(wasi: &mut WasiCtxBuilder, cp: &Cp) -> Result<Option<Staged
         cp.target
     );
     let name = typed.file_name().with_context(|| format!("{}: no such folder", cp.target))?;
+    ensure!(parent(&target).is_dir(), "{}: no such folder", parent(&target).display());
     let stand_in = TempDir::with_prefix_in(".usbstack-", parent(&target))
         .map_err(|error| anyhow::anyhow!("cannot write in {}: {}", parent(&target).display(), error.kind()))?;
     grant(wasi, stand_in.path(), parent(typed), FsPerms::ReadWrite)?;

@@ -1,6 +1,7 @@
 mod audit;
 mod completions;
 mod compose;
+mod demo;
 mod export;
 mod files;
 mod gamepad;
@@ -19,6 +20,8 @@ use crate::{Status, args};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Take a tour on emulated devices; it needs no hardware and no root
+    Demo,
     /// List USB devices
     List(list::Args),
     #[command(flatten)]
@@ -46,6 +49,7 @@ pub fn execute(words: Vec<OsString>) -> Result<Status> {
     let (cli, name, matches) = args::parse(words);
     let context = Context::new(cli.global, matches);
     match cli.command {
+        Command::Demo => demo::run(),
         Command::List(args) => list::run(&context, &args),
         Command::Files(command) => files::run(&context, &name, &command),
         Command::Gamepad(options) => gamepad::run(&context, &options),
