@@ -1,0 +1,8 @@
+//! The commands for files, through the real binary.
+
+mod bad_input;
+mod copying;
+mod editing;
+mod hostile;
+mod reading;
+mod start;

@@ -1,0 +1,26 @@
+use usbstack_files_tests::Desk;
+use usbstack_testkit::Run;
+
+#[test]
+fn a_stack_is_compiled_once() {
+    // The other files there are the cache's own statistics.
+    let compiled = Desk::exfat().sh("export USBSTACK_CACHE=cache
+        for _ in 1 2; do $USBSTACK ls; find cache/modules -type f ! -name '*.*' -printf '%i %T@ %p\n'; done");
+    let lines: Vec<_> = compiled.lines().collect();
+    assert!(matches!(lines[..], [first, second] if first == second), "{compiled}");
+}
+
+#[test]
+fn the_demo_runs_anywhere_and_leaves_nothing() {
+    let desk = Desk::exfat();
+    let tour = desk.usbstack(&["demo"]).env("TMPDIR", desk.path("")).succeeds();
+    assert!(tour.contains("$ usbstack -i stick.img cat") && tour.contains("came back identical"), "{tour}");
+    assert_eq!(desk.sh("ls -A"), "stick.img\n");
+}
+
+#[test]
+fn bash_takes_the_completions() {
+    let script = "source <($USBSTACK completions bash); COMP_WORDS=(usbstack mk) COMP_CWORD=1
+        _usbstack usbstack mk usbstack; echo ${COMPREPLY[@]}";
+    assert_eq!(Desk::exfat().sh(script), "mkdir\n");
+}
