@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
@@ -9,6 +10,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use usbstack_backend::{Backend, Speed};
 use usbstack_emulator::Emulator;
 use usbstack_emulator::gadget::{Isochronous, Loopback, SourceSink};
+use usbstack_emulator::pad::Pad;
+use usbstack_emulator::serial::Echo;
 use usbstack_emulator::storage::{Fault, Medium, Stick};
 
 const DEFAULT_SECTOR_SIZE: u32 = 512;
@@ -39,6 +42,19 @@ pub struct EmulateArgs {
 enum Kind {
     /// The stick of -i, with UAS beside bulk-only
     Uas,
+    /// A HID gamepad that works each of its controls
+    Gamepad,
+    /// A HID gamepad that sends eight reports and unplugs itself
+    GamepadBrief,
+    /// A HID gamepad that sends 100,000 numbered reports at 8 kHz and unplugs itself
+    #[value(name = "gamepad-8khz")]
+    Gamepad8kHz,
+    /// A wired Xbox 360 pad that works each of its controls
+    Xinput,
+    /// A serial port that sends back what it gets
+    Serial,
+    /// The same port, which keeps pausing
+    SerialStalling,
     /// A test device that sends a pattern and swallows what it gets
     SourceSink,
     /// A test device that sends back what it gets
@@ -83,6 +99,12 @@ impl EmulateArgs {
         for kind in &self.emulate {
             match kind {
                 Kind::Uas => {}
+                Kind::Gamepad => drop(bus.plug(Pad::stadia().touring())),
+                Kind::GamepadBrief => drop(bus.plug(Pad::stadia().sampling_tour(Duration::from_millis(120), 8))),
+                Kind::Gamepad8kHz => drop(bus.plug(Pad::stadia().counting(Duration::from_micros(125), 100_000))),
+                Kind::Xinput => drop(bus.plug(Pad::xbox360().touring())),
+                Kind::Serial => drop(bus.plug(Echo::default())),
+                Kind::SerialStalling => drop(bus.plug(Echo::default().stalling(256 << 10, Duration::from_millis(25)))),
                 Kind::SourceSink => drop(bus.plug(SourceSink::default())),
                 Kind::Loopback => drop(bus.plug(Loopback::bulk())),
                 Kind::Isochronous => drop(bus.plug(Isochronous::default())),

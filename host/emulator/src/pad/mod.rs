@@ -9,11 +9,12 @@ use usbstack_backend::{Setup, Speed, TransferKind::Interrupt};
 
 use crate::{Descriptors, Event, Model, Reply, Token};
 use wiring::Controls;
+pub use wiring::REPORT_DESCRIPTOR;
 
 const HID: [u8; 3] = [3, 0, 0];
 const XINPUT: [u8; 3] = [0xff, 0x5d, 0x01];
-const HID_DESCRIPTOR: u8 = 0x21;
-const REPORT_DESCRIPTOR: u8 = 0x22;
+const HID_DESCRIPTOR_TYPE: u8 = 0x21;
+const REPORT_DESCRIPTOR_TYPE: u8 = 0x22;
 const TOUR_PERIOD: Duration = Duration::from_millis(16);
 /// A pad that runs for days keeps only its latest output reports.
 const MAX_OUTPUTS: usize = 4096;
@@ -51,7 +52,7 @@ impl Pad {
             .names("usbstack", "Emulated gamepad", "1")
             .interface(0, 0, HID)
             .kernel_driver()
-            .extra(&[9, HID_DESCRIPTOR, 0x11, 0x01, 0, 1, REPORT_DESCRIPTOR, low, high])
+            .extra(&[9, HID_DESCRIPTOR_TYPE, 0x11, 0x01, 0, 1, REPORT_DESCRIPTOR_TYPE, low, high])
             .endpoint(0x81, Interrupt, 64, 1)
             .endpoint(0x01, Interrupt, 64, 1);
         Self::new(descriptors, report_descriptor)
@@ -60,7 +61,7 @@ impl Pad {
     /// A HID pad with the id, button numbers and motors of a Stadia controller. Its reports are its own: 3, then
     /// buttons 1 to 20 and a hat in three bytes, four signed 16-bit axes, and a byte for each trigger.
     pub fn stadia() -> Self {
-        Self::hid(0x18d1, 0x9400, wiring::REPORT_DESCRIPTOR)
+        Self::hid(0x18d1, 0x9400, REPORT_DESCRIPTOR)
     }
 
     /// A wired Xbox 360 pad. Its second interface stands for the headset's.
@@ -157,7 +158,7 @@ impl Model for Pad {
         const OUTPUT: u8 = 2;
         const FEATURE: u8 = 3;
         match ((setup.request_type, setup.request), setup.value.to_be_bytes()) {
-            (GET_DESCRIPTOR, [REPORT_DESCRIPTOR, 0]) => Reply::Data(self.report_descriptor.clone()),
+            (GET_DESCRIPTOR, [REPORT_DESCRIPTOR_TYPE, 0]) => Reply::Data(self.report_descriptor.clone()),
             (GET_REPORT, [FEATURE, id]) => {
                 self.feature.clone().filter(|report| report.first() == Some(&id)).map_or(Reply::Stall, Reply::Data)
             }

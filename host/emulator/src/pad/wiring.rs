@@ -2,6 +2,7 @@
 
 use std::f32::consts::TAU;
 
+/// That of [`Pad::stadia`](super::Pad::stadia).
 #[rustfmt::skip]
 pub const REPORT_DESCRIPTOR: &[u8] = &[
     0x05, 0x01, 0x09, 0x05, 0xa1, 0x01, 0x85, 0x03, // Game Pad, report 3
