@@ -10,6 +10,7 @@ use usbstack_compose::{Audit, Composer, Stack};
 
 use crate::complain;
 
+const COMPONENT_PREAMBLE: &[u8] = b"\0asm\x0d\0\x01\0";
 const EXFAT_BASIC_LIMITS: &str = "exfat-basic is an example for fresh images: it cannot write, silently stops listing \
     at a deleted entry, takes a file's valid length for its size, and gives no times";
 
@@ -71,8 +72,10 @@ impl StackArgs {
         match self.read(path)? {
             (name, Content::Stack(source)) => self.compose(name, &source),
             (name, Content::Finished(bytes)) => {
-                // This names what is wrong with a file that is no component.
-                Audit::of_component(&name, bytes.clone())?;
+                if !bytes.starts_with(COMPONENT_PREAMBLE) {
+                    // This fails, and says what the file is instead.
+                    Audit::of_component(&name, bytes.clone())?;
+                }
                 Ok(Loaded { name, content: Content::Finished(bytes) })
             }
         }

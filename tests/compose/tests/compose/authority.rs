@@ -194,3 +194,22 @@ fn a_mutated_component_or_composition_is_refused_or_composed_but_never_panics() 
     }
     assert!((1..rounds).contains(&composed));
 }
+
+#[test]
+fn a_real_component_with_mutated_types_never_panics() {
+    let original = usbstack_builtins::component("read-only").unwrap();
+    let core_module = original.windows(8).position(|preamble| preamble == b"\0asm\x01\0\0\0").unwrap();
+    let body =
+        "package test:stack; export new usbstack:read-only { block: new usbstack:cache { ... }.block, ... }.block;";
+    let mut random = fastrand::Rng::with_seed(6);
+    let (mut composed, rounds) = (0, 400);
+    for _ in 0..rounds {
+        let mut bytes = original.to_vec();
+        let at = random.usize(8..core_module);
+        bytes[at] = if random.bool() { bytes[at].wrapping_add(1) } else { bytes[random.usize(8..core_module)] };
+        let composer =
+            Composer::new(usbstack_builtins::COMPONENTS).trust("usbstack:cache").dep("usbstack:read-only", bytes);
+        composed += usize::from(composer.count_links().compose("test.wac", body).is_ok());
+    }
+    assert!((1..rounds).contains(&composed));
+}

@@ -24,6 +24,7 @@ fn each_component_imports_only_what_its_job_needs() {
             "partition" | "exfat" | "fat" | "exfat-basic" | "cache" | "read-only" => "block",
             "volume-select" => "first second",
             "hid-gamepad" => "reports",
+            "mount" => "volume",
             "storage-types" => "",
             "usb-trace" => "devices stderr",
             "files" => "arguments folders stderr stdout volume wall-clock",

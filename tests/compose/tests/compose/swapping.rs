@@ -15,6 +15,11 @@ fn exfat_and_fat_give_the_same_hashes_with_no_flag() {
 }
 
 #[test]
+fn uas_swapped_in_by_name_gives_the_same_hashes() {
+    Folder::default().with_exfat().assert_reads_tree("-i exfat.img --emulate uas --dep usbstack:scsi-bot=uas");
+}
+
+#[test]
 fn the_first_partition_wins_whichever_driver_reads_it() {
     let folder = Folder::default().with_exfat().with_fat();
     let script = "
