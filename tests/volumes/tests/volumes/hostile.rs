@@ -150,4 +150,6 @@ fn a_cut_off_image_gives_the_files_that_it_still_has() {
     short.poke(0, &image.peek(0, 4 << 20));
     assert!(refused(short.reader().get("/long"), ErrorKind::Damaged).contains("past the end of the disk"));
     only_reading_works(&short, "larger than its disk");
+    short.set_size(short.reader().resolve("/long").unwrap().id, 5 * MIB);
+    assert_eq!(short.reader().entries().1, 1, "a file larger than the disk is skipped");
 }

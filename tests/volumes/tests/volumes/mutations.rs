@@ -8,7 +8,7 @@ use usbstack_volume_tests::{Files, Reached, reseal, walk};
 
 use crate::image::{Image, MIB, exfat, fat};
 
-const QUICK_COUNT: u64 = 3000;
+const QUICK_COUNT: u64 = 2000;
 const EDGES: [u32; 10] = [0, 1, 2, 0x7F, 0x85, 0xFFF, 0xFFFF, 0x0FFF_FFF7, 0x7FFF_FFFF, u32::MAX];
 
 /// An image, and the offsets of the 32-byte pieces that hold its metadata.

@@ -99,7 +99,8 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
         if let Some(&stream) = self.unfilled.get(&id_of(&places)) {
             record.stream = stream;
         }
-        let most = if record.kind == EntryKind::Directory { F::MAX_FOLDER_SIZE } else { u64::MAX };
+        // A boot sector can claim any capacity, and unwritten bytes would then read as endless zeros.
+        let most = if record.kind == EntryKind::Directory { F::MAX_FOLDER_SIZE } else { self.heap.store.info.size };
         if record.stream.size > self.heap.geometry.capacity().min(most) {
             let (name, size) = (String::from_utf16_lossy(&record.name), record.stream.size);
             return Err(damaged(format!("\"{name}\" claims {size} bytes, more than the volume can hold")));
