@@ -55,14 +55,14 @@ fn rows(state: State) -> [String; ROWS] {
     let extra: Vec<_> = extras(state).map(|number| format!("{REVERSE}[extra {number}]{PLAIN}")).collect();
     [
         format!("{lt} {}      {} {rt}", bar(state.left_trigger), bar(state.right_trigger)),
-        format!("{lb}           {back}{guide}{start}             {rb}"),
-        format!("               {}", extra.join(" ")),
-        format!("              {}", sticks(0)),
-        format!("   {up}        {}        {north}", sticks(1)),
-        format!("{left}   {right}     {}     {west}   {east}", sticks(2)),
-        format!("   {down}        {}        {south}", sticks(3)),
-        format!("              {}", sticks(4)),
-        format!("         {ls}{lx:6} {ly:6}    {rx:6} {ry:6}{rs}"),
+        format!("{lb}                {back}{guide}{start}                {rb}"),
+        format!("                {}", extra.join(" ")),
+        format!("                {}", sticks(0)),
+        format!("     {up}        {}        {north}", sticks(1)),
+        format!("  {left}   {right}     {}     {west}   {east}", sticks(2)),
+        format!("     {down}        {}        {south}", sticks(3)),
+        format!("                {}", sticks(4)),
+        format!("          {ls}{lx:6} {ly:6}    {rx:6} {ry:6}  {rs}"),
         String::new(),
     ]
 }

@@ -5,7 +5,7 @@ use usbstack_input::Buttons;
 use crate::rumble::Protocol;
 
 pub struct Model {
-    /// The button usage of each of [`NUMBERED`], or 0 if the pad lacks it.
+    /// The button usage of each of [`NUMBERED`].
     pub buttons: [u8; NUMBERED.len()],
     /// The button usage of the first extra button. The others follow it.
     pub first_extra: u8,

@@ -47,7 +47,7 @@ pub(crate) fn accepts(filter: Filter, interface: &InterfaceDescriptor) -> bool {
         && filter([interface.interface_class, interface.interface_subclass, interface.interface_protocol])
 }
 
-/// The interfaces that pass `filter`. It waits up to `wait_ms` for one that is not `seen`.
+/// The interfaces that pass `filter`. It waits up to `wait_ms` for one that is not `seen`, or that leaves and comes back.
 pub fn list<Id, Info>(host: &impl Host, filter: Filter, seen: &[Id], wait_ms: u32) -> Result<Vec<Info>, Failure>
 where
     Id: Copy + Into<Place>,
@@ -55,6 +55,7 @@ where
 {
     let start = host.now();
     let mut waited = false;
+    let mut seen: Vec<Place> = seen.iter().map(|&id| id.into()).collect();
     loop {
         let mut found = Vec::new();
         for device in host.devices().doing("cannot list devices")? {
@@ -63,7 +64,9 @@ where
             let accepted = interfaces.filter(|interface| accepts(filter, interface));
             found.extend(accepted.map(|interface| Found::new(&device, interface.interface_number)));
         }
-        let any_new = found.iter().any(|found| seen.iter().all(|&seen| seen.into() != found.place));
+        // Some systems give a device that comes back its old address.
+        seen.retain(|place| found.iter().any(|found| found.place == *place));
+        let any_new = found.iter().any(|found| !seen.contains(&found.place));
         if any_new && waited {
             host.pause(SETTLE);
         }
