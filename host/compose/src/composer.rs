@@ -58,6 +58,7 @@ impl Composer {
             return Err(refusal.clone());
         }
         let links = count::links(self.counted.then_some(self), &mut graph, &wiring);
+        explain::check_import_statements(&source, &graph)?;
         let bytes = graph.encode(EncodeOptions { validate: false, ..EncodeOptions::default() });
         let bytes = bytes.map_err(|error| explain::encoding(&source, &wiring, &error))?;
         Ok(Stack { bytes, parts: audit.parts, links })

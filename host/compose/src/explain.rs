@@ -1,12 +1,12 @@
 //! Messages that name the component, the interface and the fix. wac's own name a place in the text at most.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use miette::SourceSpan;
-use wac_graph::EncodeError;
+use wac_graph::{CompositionGraph, EncodeError};
 use wac_parser::resolution::Error as Wac;
 use wac_parser::{Document, NewExpr};
-use wac_types::{Package, Types, World, are_semver_compatible};
+use wac_types::{Package, SubtypeChecker, TypeAggregator, Types, World, are_semver_compatible};
 use wasmparser::Parser;
 
 use crate::error::chain;
@@ -122,6 +122,26 @@ pub fn check_links(source: &Source<'_>, wiring: &Wiring) -> Result<(), Error> {
                 return Err(source.error(user.span, message));
             }
         }
+    }
+    Ok(())
+}
+
+/// wac panics if an `import` statement disagrees with a component's import of that interface.
+pub fn check_import_statements(source: &Source<'_>, graph: &CompositionGraph) -> Result<(), Error> {
+    let (stated, implied): (Vec<_>, Vec<_>) = graph.imports().partition(|(_, _, statement)| statement.is_some());
+    if stated.is_empty() {
+        return Ok(());
+    }
+    let mut cache = HashSet::new();
+    let mut checker = SubtypeChecker::new(&mut cache);
+    let mut merged = TypeAggregator::default();
+    for (name, kind, _) in implied.into_iter().chain(stated) {
+        merged = merged.aggregate(name, graph.types(), kind, &mut checker).map_err(|cause| {
+            let (file, cause) = (source.name, chain(cause.as_ref()));
+            Error(format!(
+                "{file}: {name} is imported with two different types ({cause}); correct its `import` statement"
+            ))
+        })?;
     }
     Ok(())
 }

@@ -38,6 +38,10 @@ fn every_composition_runs_when_wac_composes_it() {
             "gamepad.wac" => assert!(first_line("--emulate gamepad", "--json").starts_with('{')),
             "xinput.wac" => assert!(first_line("--emulate xinput", "--json").starts_with('{')),
             "serial.wac" => assert_eq!(first_line("--emulate serial", ""), "hello\n"),
+            // Only `usbstack mount` can call it, but `run` gets as far as instantiating it.
+            _ if name.starts_with("mount") => {
+                assert!(folder.usbstack(&run("-i fat.img")).fails(1).contains("not a command"))
+            }
             _ => panic!("say here how to run {name}"),
         }
     }

@@ -53,6 +53,10 @@ fn a_bad_composition_is_named_with_its_place() {
         ("missing-argument", files.replace("{ ... }", "{}")),
         ("unwired", files.replace("block: transport.block, ", "")),
         ("mixed-transfers", trace.replace("transport.block, transfers, types,", "transport.block,")),
+        (
+            "import-conflict",
+            format!(r#"{files} import t as "wasi:usb/transfers@0.2.0": interface {{ await-transfer: func(); }};"#),
+        ),
         ("deep", format!("package a:b; let a = {}", "(".repeat(100_000))),
     ];
     let folder = Folder::default();
