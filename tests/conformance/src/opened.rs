@@ -13,6 +13,8 @@ pub const PATIENCE: Duration = Duration::from_secs(30);
 /// For what must not.
 pub const MOMENT: Duration = Duration::from_millis(300);
 
+pub const GET_DESCRIPTOR: [u8; 2] = [0x80, 6];
+
 pub fn eventually<T>(what: &str, attempt: impl Fn() -> Option<T>) -> T {
     let start = Instant::now();
     loop {

@@ -1,5 +1,6 @@
 use usbstack_backend::Backend;
 use usbstack_emulator::gadget::{Isochronous, Loopback, SourceSink};
+use usbstack_emulator::storage::{Medium, Stick};
 use usbstack_emulator::{Emulator, Port};
 
 /// What a check needs of a device. It finds the interface and the endpoints in the descriptors.
@@ -45,6 +46,7 @@ impl Default for Emulated {
         let loopback = bus.plug(Loopback::bulk());
         bus.plug(Loopback::interrupt());
         let isochronous = bus.plug(Isochronous::default());
+        bus.plug(Stick::new(Medium::memory(vec![0; 1 << 20])).uas());
         Self { bus, isochronous, loopback }
     }
 }

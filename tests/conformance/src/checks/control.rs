@@ -4,10 +4,8 @@ use usbstack_backend::{Configuration, Error, Request};
 use usbstack_emulator::gadget::SourceSink;
 use zerocopy::IntoBytes;
 
-use crate::opened::{Opened, PATIENCE, bytes};
+use crate::opened::{GET_DESCRIPTOR, Opened, PATIENCE, bytes};
 use crate::{Rig, Role};
-
-const GET_DESCRIPTOR: [u8; 2] = [0x80, 6];
 
 pub fn listed_descriptors_are_those_that_the_device_sends(rig: &dyn Rig) {
     for role in [Role::SourceSink, Role::InterruptLoopback, Role::Isochronous] {

@@ -1,15 +1,23 @@
 //! Bulk streams, on the one class that has them.
 
+use std::collections::BTreeMap;
+
 use usbstack_backend::{Request, TransferKind};
 
-use crate::opened::{Opened, PATIENCE};
+use crate::opened::{GET_DESCRIPTOR, Opened, PATIENCE};
 use crate::{Rig, Role};
 
-/// The command pipe, then those with streams. Devices list them as UAS numbers them: status, data-in, data-out.
+const PIPE_USAGE: u8 = 0x24;
+
+/// The command pipe, then those with streams: status, data-in and data-out.
 fn open(rig: &dyn Rig) -> (Opened, u8, Vec<u8>) {
     let disk = Opened::claimed(rig, Role::Uas);
     disk.handle.set_alternate(disk.interface(), disk.setting.descriptor.alternate).unwrap();
-    let mut pipes: Vec<_> = disk.setting.endpoints.iter().map(|endpoint| endpoint.address).collect();
+    // Each endpoint is followed by a descriptor that numbers it in that order.
+    let descriptors = disk.control(GET_DESCRIPTOR, 0x0200, 0, 1024).unwrap();
+    let numbers = descriptors.windows(4).filter(|bytes| bytes[..2] == [4, PIPE_USAGE]).map(|bytes| bytes[2]);
+    let pipes: BTreeMap<_, _> = numbers.zip(disk.setting.endpoints.iter().map(|endpoint| endpoint.address)).collect();
+    let mut pipes: Vec<_> = pipes.into_values().collect();
     let command = pipes.remove(0);
     (disk, command, pipes)
 }
