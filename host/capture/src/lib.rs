@@ -5,15 +5,18 @@ mod recorder;
 mod usbmon;
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
+use pcap_file::pcap::PcapHeader;
 use usbstack_backend::{Backend, Device, Result};
 
 use device::CapturedDevice;
 use recorder::Recorder;
 use usbmon::Writer;
+
+const FILE_HEADER_LENGTH: usize = 24;
 
 /// A back end that passes everything to another, and records the traffic of the devices opened through it.
 pub struct Capture {
@@ -22,8 +25,10 @@ pub struct Capture {
 }
 
 impl Capture {
-    /// Creates or replaces the file. Each event is written at once, so a run that is killed leaves a readable one.
+    /// Creates the file, or replaces an earlier capture. Each event is written at once, so a run that is killed
+    /// leaves a readable one.
     pub fn new(backend: Arc<dyn Backend>, path: impl AsRef<Path>) -> io::Result<Self> {
+        refuse_other_contents(path.as_ref())?;
         let writer = Writer::new(File::create(path)?)?;
         Ok(Self { backend, recorder: Arc::new(Recorder::new(writer)) })
     }
@@ -39,4 +44,15 @@ impl Backend for Capture {
         let captured = |device| Arc::new(CapturedDevice { device, recorder: self.recorder.clone() }) as _;
         Ok(self.backend.devices()?.into_iter().map(captured).collect())
     }
+}
+
+/// A slip on the command line must not cost a disk image. Pipes have no length, and pass.
+fn refuse_other_contents(path: &Path) -> io::Result<()> {
+    if path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0) {
+        let mut start = [0; FILE_HEADER_LENGTH];
+        if File::open(path)?.read_exact(&mut start).is_err() || PcapHeader::from_slice(&start).is_err() {
+            return Err(io::Error::new(io::ErrorKind::AlreadyExists, "the file exists and is not a capture"));
+        }
+    }
+    Ok(())
 }

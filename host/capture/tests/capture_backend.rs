@@ -4,9 +4,12 @@ mod captured;
 
 use std::fs::File;
 use std::io::ErrorKind;
+use std::sync::Arc;
 
 use captured::Captured;
+use usbstack_capture::Capture;
 use usbstack_conformance::{Check, checks};
+use usbstack_emulator::Emulator;
 use usbstack_testkit::{Run, tool};
 
 fn through_a_capture(_: &str, check: Check) {
@@ -14,7 +17,7 @@ fn through_a_capture(_: &str, check: Check) {
     Captured::new(file.path()).record(check).unwrap();
 }
 
-usbstack_conformance::tests!(through_a_capture: common, isochronous_in, kernel_drivers);
+usbstack_conformance::tests!(through_a_capture: common, isochronous_in, streams, kernel_drivers);
 
 #[test]
 fn write_error_fails_no_transfer_and_is_reported_at_the_end() {
@@ -26,4 +29,16 @@ fn write_error_fails_no_transfer_and_is_reported_at_the_end() {
     drop(reader);
     let error = rig.record(checks::data::large_bulk_transfers_keep_their_bytes).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::BrokenPipe);
+}
+
+#[test]
+fn earlier_capture_is_replaced_but_no_other_file() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let start = || Capture::new(Arc::new(Emulator::new()), file.path()).map(drop).map_err(|error| error.kind());
+    assert_eq!([start(), start()], [Ok(()); 2]);
+    for contents in [&b"note"[..], &[0; 4096]] {
+        std::fs::write(file.path(), contents).unwrap();
+        assert_eq!(start(), Err(ErrorKind::AlreadyExists));
+        assert_eq!(std::fs::read(file.path()).unwrap(), contents);
+    }
 }
