@@ -7,6 +7,7 @@ mod files;
 mod gamepad;
 mod interfaces;
 mod list;
+mod mount;
 mod run;
 mod serial;
 mod serve;
@@ -26,6 +27,8 @@ pub enum Command {
     List(list::Args),
     #[command(flatten)]
     Files(usbstack_files::args::Command),
+    /// Show a stick's files in a folder, until Ctrl-C
+    Mount(mount::Args),
     /// Show a gamepad's buttons, sticks and triggers
     Gamepad(usbstack_gamepad_app::Options),
     /// Join a serial port to stdin and stdout
@@ -52,6 +55,7 @@ pub fn execute(words: Vec<OsString>) -> Result<Status> {
         Command::Demo => demo::run(),
         Command::List(args) => list::run(&context, &args),
         Command::Files(command) => files::run(&context, &name, &command),
+        Command::Mount(args) => mount::run(&context, &args),
         Command::Gamepad(options) => gamepad::run(&context, &options),
         Command::Serial(_) => serial::run(&context),
         Command::Run(args) => run::run(&context, &args),

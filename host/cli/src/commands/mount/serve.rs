@@ -1,0 +1,60 @@
+use std::mem;
+
+use anyhow::{Context as _, Result};
+use usbstack_mount::{Event, Mount, Options};
+use usbstack_storage::{FileSystem, VolumeInfo};
+
+use super::Args;
+use super::volume::{Stack, StackVolume};
+use crate::context::{Context, Io, report_trap};
+use crate::{INTERRUPTED, SUCCESS, Status, complain, devices, signals};
+
+pub fn run(context: &Context, args: &Args) -> Result<Status> {
+    let mount = Mount::at(&args.folder)?;
+    let (flags, disk) = (&context.global.devices, context.global.disk);
+    let (stick, _) = flags.open(args.write)?.only([devices::class("mass-storage")]).the_one("stick", flags)?;
+    let program = context.built_in(if args.write { "mount.wac" } else { "mount-read-only.wac" })?;
+    let mut sandbox = context.sandbox(&stick, Io::new(&[]))?;
+    let stop = sandbox.stop();
+    let opening = signals::stopping(stop.clone())?;
+    let instance = program.instantiate(&mut sandbox).context("cannot start the stack")?;
+    let stack = Stack::new(sandbox.store(), &instance).map_err(anyhow::Error::from);
+    let stack = stack.context("cannot mount the stack")?;
+    let volume = match StackVolume::open(sandbox, stack, disk.selector(), disk.options(args.write)) {
+        Ok(_) if stop.requested() => return Ok(INTERRUPTED),
+        Ok(opened) => opened?,
+        Err(trap) => return Ok(report_trap(&trap)),
+    };
+    drop(opening);
+
+    // The first signal must not interrupt the stack, which may be in the middle of a program's write.
+    let (unmount, mut asked) = (mount.stopper(), false);
+    let _signals = signals::handle(move || if mem::replace(&mut asked, true) { stop.end() } else { unmount() })?;
+    let mut options = Options::default();
+    options.write = args.write;
+    options.utc_offset = (jiff::tz::TimeZone::system().to_offset(jiff::Timestamp::now()).seconds() / 60) as i16;
+    let greeting = greeting(&volume.info(), args);
+    let (volume, outcome) = mount.serve(volume, &options, move |event| match event {
+        Event::Mounted => complain(&greeting),
+        Event::Problem(problem) => complain(problem),
+        _ => {}
+    });
+    let (mut sandbox, trapped) = volume.close();
+    context.print_stats(&program, &mut sandbox, &instance);
+    // While signals are still ours: this is what gives the device back.
+    drop(sandbox);
+    match (outcome, trapped) {
+        (Err(error), Some(status)) => {
+            complain(error);
+            Ok(status)
+        }
+        (outcome, trapped) => Ok(outcome.map(|()| trapped.unwrap_or(SUCCESS))?),
+    }
+}
+
+fn greeting(VolumeInfo { format, label, dirty, .. }: &VolumeInfo, args: &Args) -> String {
+    let label = if label.is_empty() { String::new() } else { format!(" \"{label:.64}\"") };
+    let state = if *dirty { ", which its last writer left dirty," } else { "" };
+    let access = if args.write { "for writing" } else { "read-only" };
+    format!("mounted the {format:.16} volume{label}{state} {access} at {}; Ctrl-C unmounts it", args.folder.display())
+}

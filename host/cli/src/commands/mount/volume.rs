@@ -1,0 +1,148 @@
+//! The volume that a stack exports, as a [`FileSystem`].
+
+use usbstack_runtime::{Sandbox, State};
+use usbstack_storage::{
+    Attributes, Chunk, Entry, EntryId, EntryKind, ErrorKind, FileRange, FileSystem, Form, Listing, OpenOptions,
+    Payload, Result, Selector, Times, VolumeInfo, WasiTransfer,
+};
+use wasmtime::Store;
+use wasmtime::component::ResourceAny;
+
+pub use self::bindings::Stack;
+pub(super) use self::bindings::usbstack::storage::types as wire;
+use crate::Status;
+use crate::context::report_trap;
+
+mod bindings {
+    wasmtime::component::bindgen!({
+        path: ["../../wit/usb", "../../wit/storage", "../../wit/mount"],
+        world: "usbstack:mount/stack",
+        exports: { default: async },
+    });
+}
+
+pub struct StackVolume {
+    sandbox: Sandbox,
+    stack: Stack,
+    handle: ResourceAny,
+    info: VolumeInfo,
+    /// The exit code, once a call has ended without returning. Nothing can be called after that.
+    trapped: Option<Status>,
+}
+
+/// Calls a method of the stack's `file-system`.
+macro_rules! call {
+    ($volume:ident.$method:ident($($argument:expr),*)) => {{
+        let handle = $volume.handle;
+        $volume.enter(async |stack, store| {
+            stack.usbstack_mount_files().file_system().$method(store, handle, $($argument),*).await
+        })
+    }};
+}
+
+impl StackVolume {
+    /// The outer error is a trap.
+    pub fn open(
+        mut sandbox: Sandbox,
+        stack: Stack,
+        selector: Selector,
+        options: OpenOptions,
+    ) -> anyhow::Result<Result<Self>> {
+        let files = stack.usbstack_mount_files();
+        let handle = match sandbox.call(async |store| files.call_open(store, selector.into(), options.into()).await)? {
+            Ok(handle) => handle,
+            Err(error) => return Ok(Err(error.into())),
+        };
+        let info = sandbox.call(async |store| files.file_system().call_info(store, handle).await)?.into();
+        Ok(Ok(Self { sandbox, stack, handle, info, trapped: None }))
+    }
+
+    /// Lets the transport finish the commands that it has begun. Gives the exit code of any trap.
+    pub fn close(mut self) -> (Sandbox, Option<Status>) {
+        let handle = self.handle;
+        _ = self.enter(async |_, store| handle.resource_drop_async(store).await.map(Ok));
+        (self.sandbox, self.trapped)
+    }
+
+    fn enter<T>(
+        &mut self,
+        call: impl AsyncFnOnce(&Stack, &mut Store<State>) -> wasmtime::Result<std::result::Result<T, wire::Error>>,
+    ) -> Result<T> {
+        if self.trapped.is_none() {
+            match self.sandbox.call(async |store| call(&self.stack, store).await) {
+                Ok(result) => return Ok(result?),
+                Err(trap) => self.trapped = Some(report_trap(&trap)),
+            }
+        }
+        Err(ErrorKind::Disconnected.because("the stack has ended"))
+    }
+}
+
+impl FileSystem for StackVolume {
+    /// Only named: every chunk is bytes.
+    type Transfer = WasiTransfer;
+
+    fn info(&self) -> VolumeInfo {
+        self.info.clone()
+    }
+
+    fn free_space(&mut self) -> Result<u64> {
+        call!(self.call_free_space())
+    }
+
+    fn lookup(&mut self, folder: EntryId, name: &str) -> Result<Entry> {
+        call!(self.call_lookup(folder, name)).map(Entry::from)
+    }
+
+    fn stat(&mut self, id: EntryId) -> Result<Entry> {
+        call!(self.call_stat(id)).map(Entry::from)
+    }
+
+    fn list_folder(&mut self, folder: EntryId, cursor: u64) -> Result<Listing> {
+        call!(self.call_list_folder(folder, cursor)).map(Listing::from)
+    }
+
+    fn read(
+        &mut self,
+        file: EntryId,
+        offset: u64,
+        length: u32,
+        _: Form,
+        next: &[FileRange],
+    ) -> Result<Chunk<WasiTransfer>> {
+        let next: Vec<_> = next.iter().map(|&range| range.into()).collect();
+        call!(self.call_read(file, offset, length, &next)).map(Chunk::Bytes)
+    }
+
+    fn create(&mut self, folder: EntryId, name: &str, kind: EntryKind, times: Times) -> Result<Entry> {
+        call!(self.call_create(folder, name, kind.into(), times.into())).map(Entry::from)
+    }
+
+    fn write(&mut self, file: EntryId, offset: u64, data: &Payload) -> Result<()> {
+        call!(self.call_write(file, offset, &data.bytes(0..data.len())))
+    }
+
+    fn set_size(&mut self, file: EntryId, size: u64) -> Result<()> {
+        call!(self.call_set_size(file, size))
+    }
+
+    fn set_times(&mut self, id: EntryId, times: Times) -> Result<()> {
+        call!(self.call_set_times(id, times.into()))
+    }
+
+    fn set_attributes(&mut self, id: EntryId, attributes: Attributes) -> Result<()> {
+        call!(self.call_set_attributes(id, attributes.into()))
+    }
+
+    fn rename(&mut self, id: EntryId, folder: EntryId, name: &str, replace: bool) -> Result<Entry> {
+        call!(self.call_rename(id, folder, name, replace)).map(Entry::from)
+    }
+
+    fn remove(&mut self, id: EntryId) -> Result<()> {
+        call!(self.call_remove(id))
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        call!(self.call_flush())
+    }
+}
