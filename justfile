@@ -1,0 +1,66 @@
+# Run these through ./justw, which finds a toolchain.
+
+set positional-arguments
+
+# One profile and one set of features for everything, so that Wasmtime is compiled once.
+all := "--release --workspace --locked"
+disk_tools := "mkfs.exfat:exfatprogs mkfs.fat:dosfstools mcopy:mtools sfdisk:fdisk sgdisk:gdisk mkfs.ntfs:ntfs-3g mkfs.ext4:e2fsprogs script:bsdutils"
+
+[private]
+default:
+    @just --list --unsorted
+
+# Build target/release/usbstack
+build:
+    @tools/need cc:build-essential
+    cargo build {{ all }} --bin usbstack
+
+# Take the tour, on emulated devices
+demo: build
+    target/release/usbstack demo
+
+# Run the tests that need no root, no QEMU and no outside files
+test *filter: build
+    @tools/need {{ disk_tools }}
+    cargo test {{ all }} --no-fail-fast -- "$@"
+    cargo run --release --locked --example embed
+
+# Run the long tests, and those with exfat-fuse, our FUSE mount and tshark; needs root or sudo
+test-long: build
+    @tools/need {{ disk_tools }} mount.exfat-fuse:exfat-fuse fusermount3:fuse3 losetup:mount rsync time tshark
+    cargo test {{ all }} --no-fail-fast --test files_interop --test mount_fuse --test capture_tshark --test gamepad_8khz
+    USBSTACK_MUTATIONS=100000 cargo test {{ all }} --test volumes mutated_metadata
+
+# Test against a real Linux kernel in QEMU; the first run needs root or sudo, on Debian
+test-kernel: build
+    @tools/need {{ disk_tools }}
+    cargo test {{ all }} --no-fail-fast --test 'kernel_*'
+
+# Test with wac, cargo-component, wit-bindgen and clang, which it installs outside the checkout
+test-tools: build
+    @tools/need {{ disk_tools }} clang clang-tidy wasm-ld:lld
+    tests/compose/install-tools.sh
+    cargo test {{ all }} --test compose_interop
+
+# Test on a folder of real devices' HID report descriptors
+test-hid folder:
+    USBSTACK_HID_DESCRIPTORS="$(realpath "$1")" cargo test {{ all }} --test real_descriptors
+
+# Test the archive and `cargo install --git`, outside the checkout
+test-packaging: build
+    @tools/need {{ disk_tools }}
+    tests/packaging
+
+# Check formatting, and lint with warnings denied
+lint:
+    @tools/need cc:build-essential g++ shellcheck
+    tools/lint
+
+# Fuzz each parser, or those named, for this many seconds
+fuzz seconds="600" *targets:
+    @tools/need {{ disk_tools }} g++
+    tools/fuzz "$@"
+
+# Pack the command with its docs, completions and udev rule, in target/dist
+dist: build
+    tools/dist
