@@ -1,0 +1,64 @@
+//! The report's sections, in order.
+
+mod commands;
+mod depth;
+mod latency;
+mod links;
+mod memory;
+mod peer;
+mod remote;
+mod scaling;
+mod start;
+mod throughput;
+
+use anyhow::Result;
+use usbstack_report::{Rounds, Section};
+
+use crate::bench::Bench;
+pub use memory::run_alone;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Topic {
+    /// One large file, read and written
+    Large,
+    /// A tree of small files, and random reads
+    Small,
+    /// More layers, and the cost of each link
+    Links,
+    /// Serial reads and gamepad reports
+    Latency,
+    /// Copying out, against exfat-fuse
+    Peer,
+    /// Ten times the files
+    Scaling,
+    /// Cold and warm start
+    Start,
+    /// Peak memory
+    Memory,
+    /// Reading over USB/IP
+    Remote,
+}
+
+impl Topic {
+    pub fn measure(self, bench: &Bench) -> Result<Vec<Section>> {
+        Ok(match self {
+            Self::Large => vec![throughput::large(bench)?],
+            Self::Small => vec![throughput::small(bench)?],
+            Self::Links => {
+                let (depth, prices) = depth::measure(bench)?;
+                vec![depth, links::measure(bench, &prices)?]
+            }
+            Self::Latency => vec![latency::measure(bench)?],
+            Self::Peer => vec![peer::measure(bench)?],
+            Self::Scaling => vec![scaling::measure(bench)?],
+            Self::Start => vec![start::measure(bench)?],
+            Self::Memory => vec![memory::measure(bench)?],
+            Self::Remote => vec![remote::measure(bench)?],
+        })
+    }
+}
+
+/// A table's row: a label, and then figures with their intervals.
+fn row(label: impl ToString, figures: impl IntoIterator<Item = Rounds>) -> Vec<String> {
+    [label.to_string()].into_iter().chain(figures.into_iter().map(|figure| figure.estimate().to_string())).collect()
+}

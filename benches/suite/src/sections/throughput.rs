@@ -1,0 +1,108 @@
+//! The same work in each build.
+
+use anyhow::Result;
+use usbstack_report::Bound::AtLeast;
+use usbstack_report::{Bar, Case, Plot, Section};
+use usbstack_workload::{Crossing, Work};
+
+use super::row;
+use crate::bench::{Bench, LARGE, MIB, random, read};
+use crate::image::Pace::{self, Unpaced, Usb2, Usb3};
+use crate::stacks::Build;
+
+const AS_BYTES: Build = Build::Composed(Crossing::Bytes);
+const AS_LINES: Build = Build::Composed(Crossing::Lines);
+/// Crossing as bytes is so slow that the whole large file would take most of the benchmark's time.
+const MOST_AS_BYTES: u64 = 16 * MIB;
+
+fn compare(bench: &Bench, id: &str, seconds: u64, pace: Pace, work: &Work) -> Result<Case> {
+    // Writes are never handed off, so the shipped stack is the one that uses lines.
+    let builds = [Build::Native, Build::Monolith, AS_BYTES, AS_LINES, Build::SHIPPED];
+    let builds = builds.into_iter().filter(|build| !work.writes() || *build != AS_LINES);
+    let arms = builds.map(|build| {
+        let mut work = work.clone();
+        if let (AS_BYTES, Work::Read { bytes, .. } | Work::Write { bytes, .. }) = (build, &mut work) {
+            *bytes = MOST_AS_BYTES.min(*bytes);
+        }
+        bench.arm(build.name(), build, pace, work)
+    });
+    bench.referee.time(id, seconds, arms.collect::<Result<_>>()?)
+}
+
+/// Adds tables of the cases' rates, which are in millions a second until multiplied by `scale`, and of their ratios.
+fn tabulate(section: &mut Section, unit: &str, scale: f64, cases: Vec<Case>) {
+    let builds = [Build::Native, Build::Monolith, Build::SHIPPED, AS_LINES, AS_BYTES].map(Build::name);
+    let rates = cases.iter().map(|case| {
+        let cell = |name: &str| match case.arms.iter().any(|samples| samples.arm == name) {
+            true => (case.mega_rate(name) * scale).estimate().to_string(),
+            false => "same as composed".into(),
+        };
+        [case.id.clone()].into_iter().chain(builds.map(cell)).collect()
+    });
+    section.table(&[&[unit][..], &builds].concat(), rates);
+    let pairs = [("composed", "native"), ("composed", "monolith"), ("monolith", "native")];
+    let ratios = cases.iter().map(|case| row(&case.id, pairs.map(|(arm, baseline)| case.speed(arm, baseline))));
+    section.table(&["speed", "composed / native", "composed / monolith", "monolith / native"], ratios);
+    section.cases = cases;
+}
+
+fn plot(name: &str, title: &str, unit: &str, scale: f64, case: &Case) -> Result<Plot> {
+    let bar = |name| Bar::plain(name, (case.mega_rate(name) * scale).estimate());
+    let mut bars: Vec<_> = case.arms.iter().map(|samples| bar(&samples.arm)).collect();
+    // The shipped stack goes beside the baselines.
+    bars[2..].reverse();
+    Plot::bars(name, title, unit, &[], &bars)
+}
+
+pub fn large(bench: &Bench) -> Result<Section> {
+    let mut section = Section::new("One large file");
+    let (whole, at_usb3, at_usb2) = (bench.large_bytes(), bench.scaled(128 * MIB), bench.scaled(4 * MIB));
+    let write = |bytes| Work::Write { file: LARGE.into(), bytes };
+    let reading = compare(bench, "read, unpaced", 30, Unpaced, &read(whole))?;
+    let paced_reading = compare(bench, "read, USB 3", 10, Usb3, &read(at_usb3))?;
+    let slow_reading = compare(bench, "read, USB 2", 5, Usb2, &read(at_usb2))?;
+    let writing = compare(bench, "write, unpaced", 10, Unpaced, &write(whole))?;
+    let paced_writing = compare(bench, "write, USB 3", 10, Usb3, &write(at_usb3))?;
+    let slow_writing = compare(bench, "write, USB 2", 5, Usb2, &write(at_usb2))?;
+
+    for (case, work, baseline, least) in [
+        (&paced_reading, "large read at USB 3 pace", "native", 0.99),
+        (&paced_writing, "large write at USB 3 pace", "native", 0.99),
+        (&reading, "large read, unpaced", "monolith", 0.97),
+        (&reading, "large read, unpaced", "native", 0.7),
+    ] {
+        section.target(format!("{work}: composed / {baseline}"), AtLeast(least), &case.speed("composed", baseline));
+    }
+    section.text(
+        "A 679 MB file, in requests of 1 MiB. Paced runs move its first 128 MiB at USB 3 and 4 MiB at USB 2. \
+        Runs as bytes move 16 MiB at most.",
+    );
+    section.plot(plot("read-unpaced", "Reading, unpaced", "MB/s", 1.0, &reading)?);
+    section.plot(plot("read-usb3", "Reading at USB 3 pace", "MB/s", 1.0, &paced_reading)?);
+    let cases = vec![reading, paced_reading, slow_reading, writing, paced_writing, slow_writing];
+    tabulate(&mut section, "MB/s", 1.0, cases);
+    Ok(section)
+}
+
+pub fn small(bench: &Bench) -> Result<Section> {
+    let mut section = Section::new("Small files and random reads");
+    let (tree, tenth) = (bench.tree(false, false), bench.tree(true, false));
+    let reading = compare(bench, "tree listed and read, unpaced", 10, Unpaced, &Work::ReadTree(tree))?;
+    let speed = reading.speed("composed", "monolith");
+    section.target("tree listed and read, unpaced: composed / monolith", AtLeast(0.85), &speed);
+    section.text(
+        "The tree has 12,000 files of up to 16 KiB, 100 in a folder. Paced runs use 1,200 of them. \
+        Random reads are 4 KiB each, without hints.",
+    );
+    section.plot(plot("tree", "Listing and reading the tree, unpaced", "thousand files a second", 1e3, &reading)?);
+    let cases = vec![
+        compare(bench, "tree listed, unpaced", 2, Unpaced, &Work::List(tree))?,
+        reading,
+        compare(bench, "tree listed and read, USB 3", 5, Usb3, &Work::ReadTree(tenth))?,
+        compare(bench, "tree written, unpaced", 10, Unpaced, &Work::WriteTree(tree))?,
+        compare(bench, "random reads, unpaced", 4, Unpaced, &random(4096, bench.scaled(5000)))?,
+        compare(bench, "random reads, USB 3", 3, Usb3, &random(4096, bench.scaled(500)))?,
+    ];
+    tabulate(&mut section, "thousand files or reads a second", 1e3, cases);
+    Ok(section)
+}

@@ -1,0 +1,3 @@
+#![no_main]
+
+usbstack_workload::application!(usbstack_workload::Files, usbstack_storage::ImportedVolume);

@@ -1,0 +1,3 @@
+#![no_main]
+
+usbstack_workload::monolith!(usbstack_workload::SerialReads);
