@@ -10,7 +10,8 @@ use tempfile::TempDir;
 use usbstack_backend::Backend;
 use usbstack_testkit::{Run, mkfs, noise, tool, usbstack};
 use usbstack_usbip::Remote;
-use usbstack_usbip_tests::raw::{Mock, Wire, bytes};
+use usbstack_usbip_tests::raw::{Mock, SELECT_ISOCHRONOUS, Submit, Wire, bytes, import, ret_submit};
+use usbstack_usbip_tests::scripted::BULK_OUT;
 use usbstack_usbip_tests::{DelayProxy, Rig};
 
 /// A command that runs until it is stopped.
@@ -59,10 +60,13 @@ fn folder() -> TempDir {
     folder
 }
 
-/// The server, and the address that it printed.
+/// The server of `a.img`, and the address that it printed.
 fn serving(folder: &TempDir, flags: &[&str]) -> (Running, String) {
-    let mut command = usbstack(["serve", "--listen", "127.0.0.1:0", "-i", "a.img"]);
-    let mut server = Running::start(command.args(flags).current_dir(folder));
+    listening(usbstack(["serve", "-i", "a.img"]).args(flags).current_dir(folder))
+}
+
+fn listening(serve: &mut Command) -> (Running, String) {
+    let mut server = Running::start(serve.args(["--listen", "127.0.0.1:0"]));
     let address = server.line().split(' ').nth(2).unwrap().into();
     (server, address)
 }
@@ -98,8 +102,24 @@ fn only_granted_devices_are_served() {
         let devices = Remote::connect(&address).unwrap().devices().unwrap();
         assert_eq!(devices.iter().map(|device| device.info().bus_id()).collect::<Vec<_>>(), ["1-2"]);
         let wire = Wire::connect(address.parse().unwrap());
-        assert_eq!(wire.send(&usbstack_usbip_tests::raw::import("1-1")).rest(), bytes(&[0x0111_0003, 4]));
+        assert_eq!(wire.send(&import("1-1")).rest(), bytes(&[0x0111_0003, 4]));
     }
+}
+
+#[test]
+fn a_class_grant_serves_only_that_part_of_a_device() {
+    const EACCES: i32 = -13;
+    // The device has a vendor's interface and an audio one. It reaches the command from another server.
+    let rig = Rig::new(None);
+    let source = rig.server.address().to_string();
+    let (_server, address) = listening(&mut usbstack(["serve", "--remote", &source, "--allow", "class=audio"]));
+    let wire = Wire::importing(address.parse().unwrap());
+    let [same_configuration, reset] = [[0x0009_0100, 0], [0x2303_0400, 0]];
+    for (setup, status) in [(same_configuration, 0), (SELECT_ISOCHRONOUS, 0), (reset, EACCES)] {
+        wire.send(&Submit::control(1, setup).with(&[])).expect(&ret_submit(1, status, 0, 0, &[]));
+    }
+    wire.send(&Submit::new(2, BULK_OUT, 2).with(b"no")).expect(&ret_submit(2, EACCES, 0, 0, &[]));
+    assert!(rig.device.with(|device| device.received.is_empty()));
 }
 
 #[test]

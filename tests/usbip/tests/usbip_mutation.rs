@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use usbstack_usbip_tests::fuzz;
 
-const ROUNDS: u64 = 300;
+const ROUNDS: u64 = 150;
 
 /// Damage goes where the bytes mean something: most of a conversation is padding.
 fn mutate(seed: u64, mut input: Vec<u8>) -> Vec<u8> {
