@@ -33,7 +33,7 @@ fn a_dirty_volume_mounts_only_for_reading() {
     is_refused(&mut stick.usbstack("mount mnt --write"), "fsck.exfat");
     let mounted = stick.mount("");
     assert!(stick.log().contains("dirty"));
-    mounted.signal("INT");
+    mounted.signal(&["INT"]);
     mounted.exits(0);
 }
 

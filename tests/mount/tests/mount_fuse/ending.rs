@@ -16,11 +16,12 @@ fn half_written(stick: &Stick) -> File {
 
 #[test]
 fn a_signal_flushes_and_unmounts_a_busy_mount() {
-    for signal in ["INT", "TERM", "HUP"] {
+    // Two at once count as one.
+    for signals in [&["INT"][..], &["TERM"], &["HUP"], &["TERM", "HUP"]] {
         let stick = Stick::new(&EXFAT);
         let mounted = stick.mount("--write");
         let mut file = half_written(&stick);
-        mounted.signal(signal);
+        mounted.signal(signals);
         mounted.exits(0);
         assert!(file.write_all(b"too late").is_err());
         stick.fsck();

@@ -96,14 +96,15 @@ pub struct Mounted<'a> {
 }
 
 impl Mounted<'_> {
-    pub fn signal(&self, name: &str) {
-        self.stick.sh(&format!("kill -{name} {}", self.child.id())).succeeds();
+    pub fn signal(&self, names: &[&str]) {
+        let script: String = names.iter().map(|name| format!("kill -{name} {}\n", self.child.id())).collect();
+        self.stick.sh(&script).succeeds();
     }
 
     /// Presses Ctrl-C, and checks that all is well.
     pub fn end(self) {
         let stick = self.stick;
-        self.signal("INT");
+        self.signal(&["INT"]);
         self.exits(0);
         stick.fsck();
     }

@@ -1,4 +1,4 @@
-use std::mem;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 use usbstack_mount::{Event, Mount, Options};
@@ -8,6 +8,9 @@ use super::Args;
 use super::volume::{Stack, StackVolume};
 use crate::context::{Context, Io, report_trap};
 use crate::{INTERRUPTED, SUCCESS, Status, complain, devices, signals};
+
+/// `timeout` and a closing terminal send their signal twice, which must not cost the flush.
+const ECHO_TIME: Duration = Duration::from_secs(1);
 
 pub fn run(context: &Context, args: &Args) -> Result<Status> {
     let mount = Mount::at(&args.folder)?;
@@ -28,8 +31,10 @@ pub fn run(context: &Context, args: &Args) -> Result<Status> {
     drop(opening);
 
     // The first signal must not interrupt the stack, which may be in the middle of a program's write.
-    let (unmount, mut asked) = (mount.stopper(), false);
-    let _signals = signals::handle(move || if mem::replace(&mut asked, true) { stop.end() } else { unmount() })?;
+    let (unmount, mut first) = (mount.stopper(), None);
+    let _signals = signals::handle(move || {
+        if first.get_or_insert_with(Instant::now).elapsed() < ECHO_TIME { unmount() } else { stop.end() }
+    })?;
     let mut options = Options::default();
     options.write = args.write;
     options.utc_offset = (jiff::tz::TimeZone::system().to_offset(jiff::Timestamp::now()).seconds() / 60) as i16;
