@@ -70,9 +70,11 @@ impl<F: FileSystem> Tree<F> {
         self.nodes.get(ino)?.failure.map_or(Ok(()), Err)
     }
 
+    /// Once a change has been lost it always fails: the volume does not say whose change that was.
     pub fn fsync(&mut self, ino: Ino) -> Answer<()> {
         let stored = self.store(ino);
-        stored.and(self.flush())
+        stored.and(self.flush())?;
+        if self.flushing.lost { Err(Errno::EIO) } else { Ok(()) }
     }
 
     pub fn flush_if_due(&mut self, now: Instant) {

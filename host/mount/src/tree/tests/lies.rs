@@ -1,5 +1,7 @@
 //! Volumes that lie or fail.
 
+use std::time::{Duration, Instant};
+
 use usbstack_storage::{Attributes, Entry, ErrorKind, Listing, Times};
 
 use super::*;
@@ -120,4 +122,14 @@ fn an_open_file_keeps_its_name_if_replacing_it_fails() {
     let mut mounted = mounted.remount();
     assert_eq!(mounted.names(ROOT).unwrap(), ["new", "old"]);
     assert_eq!(mounted.contents("old"), b"old");
+}
+
+#[test]
+fn fsync_fails_if_a_flush_failed_while_no_program_was_waiting() {
+    let mut mounted = Mounted::new();
+    let file = mounted.put(ROOT, "file", b"data");
+    mounted.rig.borrow_mut().failure = Some(ErrorKind::Device);
+    mounted.flush_if_due(Instant::now() + Duration::from_secs(1));
+    mounted.rig.borrow_mut().failure = None;
+    assert_eq!(mounted.fsync(file), Err(Errno::EIO));
 }
