@@ -13,7 +13,7 @@ start() {
     chmod 666 /dev/fuse /dev/bus/usb/*/*
     : >log
     as_user ./usbstack mount mnt --bus-id "$@" 2>>log &
-    until_true grep -q . log
+    until grep -q . log; do sleep 0.5; done
     grep -q Ctrl-C log || { cat log >&2; return 1; }
 }
 "#;
