@@ -8,6 +8,12 @@ use usbstack_compose_tests::Folder;
 use usbstack_testkit::{Run, profile_dir};
 
 const GUIDE: &str = include_str!("../../../docs/write-a-driver.md");
+/// The templates are outside the workspace, and compile only once the guide has generated their bindings.
+const LINT_TEMPLATES: &str = r#"
+    (cd "$ROOT/templates/driver"; rustfmt --edition 2021 < src/lib.rs | diff src/lib.rs -)
+    (cd empty/driver; cargo clippy --target wasm32-unknown-unknown -- -D warnings)
+    clang-tidy --warnings-as-errors='*' --checks='bugprone-*,-bugprone-easily-swappable-parameters' \
+        empty/c-driver/offset.c -- --target=wasm32-wasi"#;
 
 /// A shell with `usbstack` and the tools that `install-tools.sh` installs.
 fn shell(folder: &Folder, script: &str) -> Command {
@@ -53,6 +59,8 @@ fn the_guides_commands_build_a_rust_driver_and_a_c_driver_that_work() {
     let steps: Vec<_> = GUIDE.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
     let printed = shell(&folder, &format!("mkdir empty; cd empty\n{}", steps.concat())).succeeds();
     assert!(printed.lines().any(|line| line == "whole.bin"), "{printed}");
+
+    shell(&folder, LINT_TEMPLATES).env("ROOT", concat!(env!("CARGO_MANIFEST_DIR"), "/../..")).succeeds();
 
     // What the guide's `wasm-tools component new` does.
     let core = folder.read("empty/c-driver/core.wasm");
