@@ -55,6 +55,8 @@ impl<T: Transport> Drive<T> {
         let span = self.find(&piece).map_or(piece.span, |index| self.ahead[index].span);
         let (skip, given) = piece.within(&span, span.length as usize, length);
         let mut first = self.fetch(&piece, wanted_after(given));
+        let finished = self.ahead.len() - self.link.unfinished();
+        self.ahead.drain(..finished.saturating_sub(MAX_PASSED_OVER));
         if let Ok(Outcome::Held(transfer)) = first {
             // The bus is busy again before any byte is copied.
             self.start_ahead(wanted_after(given));
@@ -94,10 +96,7 @@ impl<T: Transport> Drive<T> {
         loop {
             let index = self.find(piece).expect("only an error forgets a read");
             if self.ahead[index].outcome.is_some() {
-                let outcome = self.ahead.remove(index).and_then(|ahead| ahead.outcome);
-                let finished = self.ahead.len() - self.link.unfinished();
-                self.ahead.drain(..finished.saturating_sub(MAX_PASSED_OVER));
-                return Ok(outcome.expect("it has finished"));
+                return Ok(self.ahead.remove(index).and_then(|ahead| ahead.outcome).expect("it has finished"));
             }
             self.land()?;
         }
