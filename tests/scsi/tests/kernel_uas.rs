@@ -7,6 +7,16 @@ use usbstack_testkit::{Run, mkfs, noise, tool};
 
 const UAS: &str = "--dep usbstack:scsi-bot=uas";
 
+/// Sends Ctrl-C to the last background job once it has the device and has read 3 MB more.
+const INTERRUPT_MID_COPY: &str = r#"
+    until_true test -e "/sys/bus/usb/drivers/usbfs/$USB_LAB_UAS:1.0"
+    bytes_read() { read -r _ bytes < "/proc/$!/io"; }
+    bytes_read; goal=$((bytes + 3000000))
+    while bytes_read && [ "$bytes" -lt "$goal" ]; do sleep 0.05; done
+    kill -INT $!
+    wait $!
+"#;
+
 fn copies_both_ways(speed: &str) {
     let lab = Lab::new(&format!("uas-{speed}"));
     let (old, new) = (noise(1, (6 << 20) + 123), noise(2, (2 << 20) + 45));
@@ -23,8 +33,12 @@ fn copies_both_ways(speed: &str) {
     let guest = lab.boot(["--uas", "a.img", "--speed", speed]);
     guest.sh(format!("usbstack {UAS} cp ::/old copy && usbstack {UAS} cp new ::/")).succeeds();
     assert!(fs::read(guest.path("copy")).unwrap() == old);
+    assert!(!guest.sh("dmesg").succeeds().contains(": reset "), "no command needed recovery");
+    // Removing the partial file takes commands after the port reset.
+    guest.sh(format!("truncate -s 48M large; usbstack {UAS} cp large ::/ & {INTERRUPT_MID_COPY}")).fails(130);
     // The kernel's own driver gets the device back, and reads what ours wrote.
-    guest.sh("until_true mount -t vfat -o ro /dev/sda /mnt && cmp new /mnt/new && umount /mnt").succeeds();
+    let mounted = "until_true mount -t vfat -o ro /dev/sda /mnt && cmp new /mnt/new && ls -A /mnt && umount /mnt";
+    assert_eq!(guest.sh(mounted).succeeds(), "new\nold\n");
     let refusal = guest.sh("usbstack ls").fails(1);
     assert!(refusal.contains(UAS), "{refusal}");
     tool("fsck.fat").arg("-n").arg(&image).succeeds();
