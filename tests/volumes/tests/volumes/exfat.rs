@@ -227,3 +227,13 @@ fn a_folder_with_no_clusters_can_be_filled() {
     assert_eq!(["/a/x", "/b/x"].map(|path| image.reader().get(path).unwrap()), [b"1", b"2"]);
     image.fsck();
 }
+
+#[test]
+fn a_folder_that_claims_part_of_a_cluster_has_all_of_it() {
+    let image = exfat(8 * MIB, &[]);
+    let folder = image.change(|fs| fs.make("/a", EntryKind::Directory));
+    image.change(|fs| fs.put("/a/first", b"1").and(fs.put("/a/second", b"2")));
+    let expected = image.reader().tree();
+    image.set_size(folder, 100);
+    assert_eq!(image.writer().tree(), expected);
+}

@@ -156,10 +156,13 @@ impl<D: Disk> Heap<D> {
         Ok(())
     }
 
-    /// Gives an open chain its size. One that is damaged gets a cluster more, so that reading on meets the fault.
-    pub fn measured(&mut self, stream: Stream) -> Result<Stream> {
-        if stream.layout != Layout::OpenChain {
-            return Ok(stream);
+    /// The stream with the size of all its clusters, which is a folder's real size whatever its entry says.
+    /// An open chain that is damaged gets a cluster more, so that reading on meets the fault.
+    pub(crate) fn measured(&mut self, stream: Stream) -> Result<Stream> {
+        match stream.layout {
+            Layout::OpenChain => {}
+            Layout::Region(_) => return Ok(stream),
+            _ => return Ok(Stream { size: self.geometry.size_of(self.geometry.clusters_in(stream.size)), ..stream }),
         }
         self.check_cluster(stream.first)?;
         self.map(stream.first, self.geometry.clusters_in(MAX_FOLDER_SIZE))?;
