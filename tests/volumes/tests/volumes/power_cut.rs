@@ -20,7 +20,9 @@ fn check<V: Volume>(image: &Image<V>, promises: &[Promise], repaired: bool, cut:
     let files: Vec<_> = files.map(|(path, entry)| (path.to_uppercase(), fs.content(entry.id).unwrap())).collect();
     // fsck.exfat deletes the entry of a file that was leaving.
     for promise in promises.iter().filter(|promise| !(repaired && image.is_exfat()) || promise.path.is_some()) {
-        let path = promise.path.as_ref().map(|path| path.to_uppercase());
+        // fsck.fat empties one of a moved file's two names, which can be the one that it was taking over.
+        let anywhere = repaired && !image.is_exfat() && promise.contents.len() > 1;
+        let path = promise.path.as_ref().filter(|_| !anywhere).map(|path| path.to_uppercase());
         let mut candidates = files.iter().filter(|(found, _)| path.as_ref().is_none_or(|path| path == found));
         let kept = candidates.any(|(_, found)| promise.contents.iter().any(|content| **content == **found));
         assert!(kept, "cut {cut} lost {:?}; repaired: {repaired}", promise.path);
