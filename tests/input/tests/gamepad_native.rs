@@ -49,10 +49,10 @@ fn padded(start: &[u8], length: usize) -> Vec<u8> {
 
 #[test]
 fn the_same_movements_give_the_same_states_through_both_drivers() {
-    let through_hid = states(hid(Emulated::stadia().sampling_tour(Duration::ZERO, 99)).0);
-    let (host, _) = alone(Emulated::xbox360().sampling_tour(Duration::ZERO, 99));
+    let through_hid = states(hid(Emulated::stadia().sampling_tour(Duration::ZERO, 200)).0);
+    let (host, _) = alone(Emulated::xbox360().sampling_tour(Duration::ZERO, 200));
     assert_eq!(states(open(&Xinput(host), 0).unwrap()), through_hid);
-    assert_eq!(through_hid.len(), 99);
+    assert_eq!(through_hid.len(), 200);
     assert_eq!(through_hid.iter().map(|state| state.buttons).collect::<Buttons>(), Buttons::all());
 }
 
@@ -167,10 +167,10 @@ fn an_endpoint_that_keeps_stalling_is_an_error() {
 #[test]
 fn reports_are_collected_while_nobody_reads_and_outlast_an_unplug() {
     let (pad, port) = hid(Emulated::stadia());
-    (1..=32).for_each(|travel| send(&port, &triggers(travel, 0)));
+    (1..=128).for_each(|travel| send(&port, &triggers(travel, 0)));
     port.unplug();
     let travels: Vec<_> = states(pad).iter().map(|state| state.left_trigger >> 8).collect();
-    assert_eq!(travels, Vec::from_iter(1..=32));
+    assert_eq!(travels, Vec::from_iter(1..=128));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::Failure;
 /// How long a read or a write may hold up the other direction.
 pub const TURN_MS: u32 = 10;
 /// Reads in one turn, so that a device that never falls silent cannot hold up writes.
-const MAX_READS: usize = 64;
+const MAX_READS: usize = 128;
 /// Input is still polled while a stuck device lets this much pile up, so that the user can quit.
 const MAX_PENDING: usize = 2 * MAX_CHUNK;
 
@@ -42,7 +42,7 @@ pub fn relay(port: &mut impl Port, mut source: impl Source, mut out: impl Write,
             }
         }
         let sent = if pending.is_empty() { 0 } else { port.write(&pending)? };
-        let blocked = sent < pending.len().min(MAX_CHUNK);
+        let blocked = sent == 0 && !pending.is_empty();
         pending.drain(..sent);
 
         // A read that finds nothing costs a whole turn. So unless the device is waiting for us, stop at an echo's worth.

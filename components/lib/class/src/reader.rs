@@ -4,10 +4,9 @@ use std::time::Duration;
 use crate::Link;
 use crate::usb::{EndpointDescriptor, Error, Handle, Host, Request, Result, Transfer};
 
-/// Transfers kept queued while data flows: 4 ms of reports at 8 kHz.
-const DEPTH: usize = 32;
-/// Transfers kept queued after a silence, since each one that times out must be cancelled.
-const IDLE_DEPTH: usize = 2;
+/// Transfers kept queued while data flows: 16 ms of reports at 8 kHz, or 64 KiB of high-speed packets.
+const MAX_DEPTH: usize = 128;
+const MIN_DEPTH: usize = 2;
 /// Stalls that one read clears before it gives up.
 const MAX_STALLS: usize = 3;
 /// Empty packets in a row that count as silence.
@@ -20,16 +19,17 @@ const BUS_ERROR_PAUSE: Duration = Duration::from_millis(20);
 pub struct Reader<H: Host> {
     queue: VecDeque<H::Transfer>,
     request: Request<'static>,
+    /// One more for each transfer that brings data and one fewer for each that times out, since cancelling is dear.
     depth: usize,
 }
 
 impl<H: Host> Reader<H> {
-    /// `length` is that of each transfer. A `timeout_ms` of 0 waits for ever.
+    /// `length` is that of each transfer, rounded up to whole packets. A `timeout_ms` of 0 waits for ever.
     pub fn new(endpoint: &EndpointDescriptor, length: u32, timeout_ms: u32) -> Self {
         // A transfer that ends inside a packet would overflow.
         let length = length.max(1).next_multiple_of(crate::packet_size(endpoint));
         let request = Request::read(endpoint.transfer_type(), endpoint.endpoint_address, length).timeout_ms(timeout_ms);
-        Self { queue: VecDeque::with_capacity(DEPTH + 1), request, depth: DEPTH }
+        Self { queue: VecDeque::with_capacity(MAX_DEPTH + 1), request, depth: MAX_DEPTH }
     }
 
     /// Lets the device send while the caller does something else.
@@ -57,11 +57,14 @@ impl<H: Host> Reader<H> {
         while let Some(transfer) = self.queue.pop_front() {
             match transfer.wait() {
                 Ok(data) if !data.is_empty() || empty == MAX_EMPTY => {
-                    self.depth = DEPTH;
+                    self.depth = MAX_DEPTH.min(self.depth + 1);
                     return Ok(data);
                 }
                 Ok(_) => empty += 1,
-                Err(Error::Timeout) => continue,
+                Err(Error::Timeout) => {
+                    self.depth = MIN_DEPTH.max(self.depth - 1);
+                    continue;
+                }
                 Err(Error::Pipe) if stalls < MAX_STALLS => {
                     stalls += 1;
                     self.queue.clear();
@@ -71,7 +74,6 @@ impl<H: Host> Reader<H> {
             }
             self.fill(link)?;
         }
-        self.depth = IDLE_DEPTH;
         Ok(Vec::new())
     }
 

@@ -15,9 +15,6 @@ pub const CONTROL_CLASS: u8 = 0x02;
 /// CDC 4.5.
 pub const DATA_CLASS: u8 = 0x0a;
 
-/// Bytes that one queued read can take.
-const READ_LENGTH: u32 = 4096;
-
 /// Whether an interface with this class, subclass and protocol heads a port (CDC 4.3, 4.4).
 /// The vendor-specific protocol is RNDIS, a network adapter.
 pub fn drives(interface: [u8; 3]) -> bool {
@@ -43,9 +40,10 @@ impl<H: Host + Clone> Serial for CdcAcm<H> {
     fn open(&self, id: PortId, timeout_ms: u32) -> Result<AcmPort<H>> {
         let link = Link::open(self.0.clone(), drives, id.into())?;
         let (input, output) = data::claim(&link)?;
-        // A device need not end its data with a short packet. Without a timeout, only a one-packet read is sure to end.
-        let length = if timeout_ms == 0 { 1 } else { READ_LENGTH };
-        Ok(AcmPort { reader: Reader::new(&input, length, timeout_ms), writer: Writer::new(&output, timeout_ms), link })
+        // A longer read would wait for a short packet, which a device need not send. And if it then timed out,
+        // its bytes would be lost behind Linux's usbipd, which returns no data from a transfer that it cancels.
+        let reader = Reader::new(&input, usbstack_class::packet_size(&input), timeout_ms);
+        Ok(AcmPort { reader, writer: Writer::new(&output, timeout_ms), link })
     }
 }
 

@@ -113,7 +113,7 @@ impl Model for Echo {
         let bytes: Vec<u8> = self.buffer.drain(..token.length.min(self.buffer.len())).collect();
         match bytes.len() {
             0 => Reply::Nak,
-            // Like many devices it sends no empty packet, so such a read stays open until it times out.
+            // Like many devices it sends no empty packet, so a longer read stays open.
             length if length.is_multiple_of(self.packet()) => Reply::Packets(bytes),
             _ => Reply::Data(bytes),
         }
