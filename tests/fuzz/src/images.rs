@@ -68,7 +68,8 @@ type Memory = TestDisk<std::io::Cursor<Vec<u8>>>;
 /// Adds a folder, a long name and two fragmented files.
 fn fill<V: Volume>(bytes: Vec<u8>, driver: fn(Memory) -> V) -> Vec<u8> {
     let disk = TestDisk::memory(bytes, 512);
-    let mut fs = driver(disk.clone()).open(Selector::default(), OpenOptions { write: true, max_transfer: None }).unwrap();
+    let mut fs =
+        driver(disk.clone()).open(Selector::default(), OpenOptions { write: true, max_transfer: None }).unwrap();
     fs.make("/folder", EntryKind::Directory).unwrap();
     let files = ["/a", "/folder/a name that takes several entries"].map(|path| fs.make(path, EntryKind::File).unwrap());
     for turn in 0..6 {

@@ -1,6 +1,6 @@
 //! One connection: a device list, or an import and the commands that follow it.
 
-use std::net::{SocketAddr, TcpStream};
+use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, mpsc};
 use std::thread;
@@ -86,10 +86,15 @@ fn relay(
     thread::scope(|scope| {
         let replier = thread::Builder::new().spawn_scoped(scope, move || {
             let mut replies = Replies::new(held);
-            replies.run(inbox, outgoing, is_plugged).inspect_err(|_| link::hang_up(outgoing.stream()))
+            // This only wakes the reader. The client sees the end once the device is free, and may come back at once.
+            replies.run(inbox, outgoing, is_plugged).inspect_err(|_| _ = outgoing.stream().shutdown(Shutdown::Read))
         })?;
         let mut read_all = || loop {
-            while !incoming.arrives()? {}
+            while !incoming.arrives()? {
+                if replier.is_finished() {
+                    return Ok(());
+                }
+            }
             let event = match command::read(incoming, device_id, export.settings())? {
                 Command::Unlink { sequence, target } => Event::Unlink { sequence, target },
                 Command::Submit(mut ticket, request) => {
@@ -105,7 +110,7 @@ fn relay(
         let read = read_all();
         drop(events);
         replier.thread().unpark();
-        // When the replier fails it hangs up, which is all that the reader then sees.
+        // If the replier failed, the reader saw only the end of its input.
         match replier.join().unwrap() {
             Ok(()) | Err(Fault::Closed) => read,
             Err(fault) => Err(fault),
