@@ -125,6 +125,9 @@ pub fn report_trap(error: &anyhow::Error) -> Status {
     }
     let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
     let culprit = frames.iter().find_map(|frame| frame.module().name()).unwrap_or("a component");
+    // Cargo names a module NAME-HASH.wasm.
+    let culprit =
+        culprit.strip_suffix(".wasm").and_then(|stem| stem.rsplit_once('-')).map_or(culprit, |(name, _)| name);
     complain(format_args!("{culprit} was stopped: {}", error.root_cause()));
     if std::env::var_os("USBSTACK_BACKTRACE").is_some() {
         frames.iter().for_each(|frame| complain(format_args!("  in {}", frame.func_name().unwrap_or("?"))));

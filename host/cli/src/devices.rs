@@ -1,9 +1,11 @@
 //! Where devices come from, and which of them the user's flags leave.
 
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use usbstack_backend::{Backend, DeviceInfo};
+use usbstack_capture::Capture;
 use usbstack_libusb::Libusb;
 use usbstack_wasi_usb::{Granted, Grants, Rule};
 
@@ -24,6 +26,11 @@ pub struct DeviceArgs {
     /// Hide what a rule names, whatever is allowed
     #[arg(long, global = true, value_name = "RULE", value_delimiter = ',')]
     pub deny: Vec<Rule>,
+    /// Record USB traffic in a pcap file that Wireshark decodes
+    #[arg(long, global = true, value_name = "FILE")]
+    capture: Option<PathBuf>,
+    #[arg(skip)]
+    recording: OnceLock<Arc<Capture>>,
     #[command(flatten)]
     pub emulate: EmulateArgs,
     #[command(flatten)]
@@ -48,9 +55,22 @@ impl DeviceArgs {
             (None, None) => Arc::new(Libusb::new().context("cannot start libusb")?),
         };
         let allowed = if self.allow.is_empty() { vec![Rule::All] } else { self.allow.clone() };
-        let granted = Devices(backend).within(Grants::default().allow(allowed).deny(self.deny.clone()));
+        let granted = Devices(self.captured(backend)?).within(Grants::default().allow(allowed).deny(self.deny.clone()));
         let chosen = [&self.device, &self.bus_id].into_iter().flatten();
         Ok(chosen.fold(granted, |devices, rule| devices.only([rule.clone()])))
+    }
+
+    fn captured(&self, backend: Arc<dyn Backend>) -> Result<Arc<dyn Backend>> {
+        let Some(path) = &self.capture else { return Ok(backend) };
+        let capture = Capture::new(backend, path).with_context(|| format!("cannot capture to {}", path.display()))?;
+        Ok(self.recording.get_or_init(|| Arc::new(capture)).clone())
+    }
+
+    /// Fails if `--capture` could not write everything.
+    pub fn finish_capture(&self) -> Result<()> {
+        let Some((path, recording)) = self.capture.as_ref().zip(self.recording.get()) else { return Ok(()) };
+        // Not as a source: a closed pipe would pass for stdout's, which is no failure.
+        recording.finish().map_err(|error| anyhow!("the capture in {} is incomplete: {error}", path.display()))
     }
 
     /// Whether the user has pointed at a device.

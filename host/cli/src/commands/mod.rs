@@ -51,7 +51,7 @@ pub enum Command {
 pub fn execute(words: Vec<OsString>) -> Result<Status> {
     let (cli, name, matches) = args::parse(words);
     let context = Context::new(cli.global, matches);
-    match cli.command {
+    let outcome = match cli.command {
         Command::Demo => demo::run(),
         Command::List(args) => list::run(&context, &args),
         Command::Files(command) => files::run(&context, &name, &command),
@@ -64,5 +64,6 @@ pub fn execute(words: Vec<OsString>) -> Result<Status> {
         Command::Export(args) => export::run(&args),
         Command::Serve(args) => serve::run(&context, &args),
         Command::Completions(args) => completions::run(&args),
-    }
+    };
+    context.global.devices.finish_capture().and(outcome)
 }
