@@ -8,7 +8,7 @@ use captured::Captured;
 use tempfile::NamedTempFile;
 use usbstack_conformance::{Check, checks};
 use usbstack_emulator::gadget::Isochronous;
-use usbstack_testkit::{Run, tool};
+use usbstack_testkit::{Run, mkfs, noise, tool, usbstack};
 
 /// A line for each event that passes `filter`.
 fn fields(file: &Path, filter: &str, fields: &[&str]) -> Vec<String> {
@@ -60,4 +60,34 @@ fn isochronous_packets_are_told_apart() {
     let hex = |frame| Isochronous::packet(frame).iter().map(|byte| format!("{byte:02x}")).collect::<String>();
     let first = fields(file.path(), "usb.iso.data", &["usb.iso.data"]).remove(0);
     assert_eq!(first, (0..20).map(hex).collect::<Vec<_>>().join(","));
+}
+
+#[test]
+fn handed_off_read_is_decoded_as_scsi_with_each_commands_data_before_its_status() {
+    const SIZE: usize = 3 << 20;
+    let folder = tempfile::tempdir().unwrap();
+    let [image, original, file] = ["stick.img", "original", "read.pcap"].map(|name| folder.path().join(name));
+    mkfs(&image, 16 << 20, &["mkfs.vfat"]);
+    std::fs::write(&original, noise(1, SIZE)).unwrap();
+    tool("mcopy").arg("-i").args([&image, &original]).arg("::/file").succeeds();
+
+    for stick in [["--stick-speed", "high"], ["--stick-speed", "super"], ["--emulate", "uas"]] {
+        usbstack(["sum", "::/file", "-i"]).arg(&image).args(stick).arg("--capture").arg(&file).succeeds();
+        assert_well_formed(&file);
+        let events =
+            fields(&file, "scsi_sbc.opcode == 0x28", &["scsi_sbc.rdwr10.xferlen", "usb.data_len", "scsi.status"]);
+        let mut bytes_read = 0;
+        for command in events.chunks(3) {
+            let bytes = command[0].split(' ').next().unwrap().parse::<usize>().unwrap() * 512;
+            assert_eq!(command, [format!("{} 31", bytes / 512), bytes.to_string(), "13 0x00".into()], "{stick:?}");
+            bytes_read += bytes;
+        }
+        assert!(bytes_read > SIZE, "{stick:?}: {bytes_read}");
+    }
+}
+
+#[test]
+fn capture_that_cannot_be_written_fails_the_command_with_one_line() {
+    let full = usbstack(["list", "--emulate", "loopback", "--capture", "/dev/full"]).fails(1);
+    assert!(full.starts_with("usbstack: cannot capture to /dev/full: No space") && full.lines().count() == 1, "{full}");
 }
