@@ -33,7 +33,6 @@ struct Script {
     report: Box<dyn FnMut(u64) -> Option<Vec<u8>> + Send>,
     period: Duration,
     sent: u64,
-    late: u64,
     /// Of the next report. The clock starts when the host first asks.
     due: Option<Instant>,
 }
@@ -83,7 +82,7 @@ impl Pad {
     /// Sends `report(0)`, `report(1)` and so on, one each `period`, and unplugs itself at the first `None`.
     /// A report waits until the host takes it. Each plugging-in starts again from 0.
     pub fn playing(self, period: Duration, report: impl FnMut(u64) -> Option<Vec<u8>> + Send + 'static) -> Self {
-        Self { script: Some(Script { report: Box::new(report), period, sent: 0, late: 0, due: None }), ..self }
+        Self { script: Some(Script { report: Box::new(report), period, sent: 0, due: None }), ..self }
     }
 
     /// Has a [`stadia`](Self::stadia) or [`xbox360`](Self::xbox360) pad work each of its controls, for ever.
@@ -123,12 +122,6 @@ impl Pad {
     pub fn take_outputs(&mut self) -> Vec<Vec<u8>> {
         self.outputs.drain(..).collect()
     }
-
-    /// How many of the script's reports were still waiting when the next fell due.
-    /// A pad with room for only one report would have lost them.
-    pub fn late_reports(&self) -> u64 {
-        self.script.as_ref().map_or(0, |script| script.late)
-    }
 }
 
 impl Script {
@@ -139,7 +132,6 @@ impl Script {
         }
         let Some(report) = (self.report)(self.sent) else { return Reply::Unplug };
         self.sent += 1;
-        self.late += u64::from(token.submitted > due + self.period);
         self.due = Some(due + self.period);
         Reply::Data(report)
     }
