@@ -24,6 +24,8 @@ pub struct CachedDisk<D> {
     below: D,
     info: DiskInfo,
     store: Rc<RefCell<Store>>,
+    /// The last write may yet fail. The next call must report that, and only the disk below can.
+    write_in_flight: bool,
 }
 
 impl<B> Cache<B> {
@@ -47,7 +49,7 @@ impl<B: Block> Block for Cache<B> {
         }
         let store = self.store.borrow().upgrade().unwrap_or_default();
         self.store.replace(Rc::downgrade(&store));
-        Ok(CachedDisk { below, info, store })
+        Ok(CachedDisk { below, info, store, write_in_flight: false })
     }
 }
 
@@ -77,6 +79,7 @@ impl<D: Disk> CachedDisk<D> {
         let start = offset - offset % block;
         let length = (offset - start + u64::from(length)).next_multiple_of(block);
         let data = self.below.read_data(start, length as u32, Form::Lines, next)?;
+        self.write_in_flight = false;
         for (index, bytes) in data.chunks_exact(block as usize).enumerate() {
             self.store.borrow_mut().insert(self.address(start + index as u64 * block), bytes.into());
         }
@@ -94,7 +97,7 @@ impl<D: Disk> Disk for CachedDisk<D> {
     fn read(&mut self, offset: u64, length: u32, form: Form, next: &[Extent]) -> Result<Chunk<D::Transfer>> {
         self.info.check_read(offset, length.into())?;
         if length <= MAX_CACHED_READ {
-            let mut bytes = self.recall(offset, length as usize);
+            let mut bytes = if self.write_in_flight { Vec::new() } else { self.recall(offset, length as usize) };
             if bytes.is_empty() {
                 self.fetch(offset, length, next)?;
                 bytes = self.recall(offset, length as usize);
@@ -111,6 +114,7 @@ impl<D: Disk> Disk for CachedDisk<D> {
         self.info.check_write(offset, data.len() as u64)?;
         // Forgotten, not updated: the write may yet fail.
         self.store.borrow_mut().forget(self.address(offset)..self.address(offset + data.len() as u64));
+        self.write_in_flight = true;
         self.below.write(offset, data)
     }
 

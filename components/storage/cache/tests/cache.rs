@@ -38,6 +38,18 @@ fn blocks_in_use_stay_and_idle_ones_go() {
 }
 
 #[test]
+fn the_read_after_a_write_reaches_the_disk_so_that_it_can_report_a_failure() {
+    let unit = TestDisk::memory(vec![0; 4096], 512);
+    let mut disk = Cache::new(unit.clone()).open(DiskId::default(), WRITE).unwrap();
+    read(&mut disk, 0, 512);
+    disk.write(512, &Payload::Zeros(512)).unwrap();
+    unit.take_calls();
+    read(&mut disk, 0, 512);
+    read(&mut disk, 0, 512);
+    assert_eq!(unit.take_calls(), [Call::Read { offset: 0, length: 512, form: Form::Lines, next: Vec::new() }]);
+}
+
+#[test]
 fn every_open_disk_sees_every_write() {
     let mut model = noise(2, 256 << 10);
     let cache = Cache::new(TestDisk::memory(model.clone(), 512));
