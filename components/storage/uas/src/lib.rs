@@ -22,7 +22,7 @@ use units::{CommandUnit, Notice, Verdict, violation};
 /// The `Block` of UAS drives: `Uas::new(host)`.
 pub type Uas<H> = Drives<AttachedScsi<H>>;
 
-/// Tags are stream ids too. They are used in turn, so that a handed-off transfer is long over when its own is next.
+/// Tags are stream ids too. They are used in turn, so that a cancelled transfer is long over when its own is next.
 const TAGS: u16 = 8;
 
 /// The UAS transport to one device.
@@ -115,7 +115,7 @@ impl<H: Host + Clone> Transport for AttachedScsi<H> {
         Ok(match (verdict, task.data) {
             (Err(sense), _) => Outcome::Failed(sense),
             (Ok(()), Some(data)) if hand_off => {
-                self.close_off(&data);
+                close_off(&data);
                 Outcome::Held(data)
             }
             (Ok(()), Some(data)) => Outcome::Done(data.wait()?),
@@ -138,6 +138,12 @@ impl<H: Host + Clone> Transport for AttachedScsi<H> {
         }
         self.allocate_streams()
     }
+}
+
+/// A read that its command left unfinished would take the data of the next command on its pipe or stream.
+fn close_off(data: &impl Transfer) {
+    // It does nothing to a transfer that has finished, as this one should have.
+    let _ = data.cancel();
 }
 
 impl<H: Host> AttachedScsi<H> {
@@ -181,14 +187,6 @@ impl<H: Host> AttachedScsi<H> {
         Ok(())
     }
 
-    /// On a shared pipe, a read that its command left unfinished would take the next command's data.
-    fn close_off(&self, data: &H::Transfer) {
-        if !self.streams {
-            // It does nothing to a transfer that has finished, as this one should have.
-            let _ = data.cancel();
-        }
-    }
-
     /// Waits for one unit on the status pipe and acts on it. A command can cause two at most.
     fn await_notice(&mut self, data: &[u8]) -> Result<()> {
         let oldest = self.tasks.iter_mut().find(|task| task.verdict.is_none()).expect("a command has yet to end");
@@ -207,7 +205,7 @@ impl<H: Host> AttachedScsi<H> {
             Notice::Ready(_) => return Err(violation("asked to move data that the command does not have")),
             Notice::Ended(verdict) => {
                 if let Some(data) = task.data.as_ref().filter(|_| self.tasks.len() > 1) {
-                    self.close_off(data);
+                    close_off(data);
                 }
                 self.tasks[index].verdict = Some(verdict);
             }

@@ -1,9 +1,11 @@
 //! Every fault, and an interrupt, at every step of a workload.
 
+use usbstack_backend::Speed;
 use usbstack_emulator::storage::Fault;
-use usbstack_scsi_tests::{FORMS, Rig, fuzz, open, read_all};
+use usbstack_scsi_tests::{FORMS, Rig, fuzz, open, read_all, stick};
 use usbstack_storage::{Block, Disk, ErrorKind, Form, Payload, Result};
 use usbstack_testkit::noise;
+use usbstack_uas::Uas;
 
 use crate::Setup;
 
@@ -114,6 +116,34 @@ fn an_interrupt_at_any_await_is_reported_once_and_loses_no_write(setup: &Setup<i
         if !reached {
             return;
         }
+    }
+}
+
+#[test]
+fn a_uas_read_that_passes_without_its_data_takes_no_later_bytes() {
+    for speed in [Speed::High, Speed::Super] {
+        let contents = noise(1, SIZE);
+        let rig = Rig::new(stick(&contents).uas().speed(speed));
+        let mut disk = open(&Uas::new(rig.host.clone()), None).unwrap();
+        rig.fault_next_command("skip-data");
+        // The status of a sense unit becomes GOOD.
+        rig.host.log().tamper = Some(Box::new(|completion| {
+            if let [3, _, _, _, _, _, status, ..] = &mut completion.data[..] {
+                *status = 0;
+            }
+        }));
+        let held = disk.read(0, 512, Form::Held, &[]);
+        rig.host.log().tamper = None;
+        // Enough commands for every tag to come round.
+        for offset in (512..SIZE).step_by(512) {
+            assert!(*disk.read_data(offset as u64, 512, Form::Held, &[]).unwrap() == contents[offset..][..512]);
+        }
+        let data = held.unwrap().into_data().map(|data| data.map(|data| data.to_vec())).map_err(|error| error.kind);
+        // Without streams the device never announced the data, so the read was sent again. With them, the
+        // transfer was cancelled.
+        let expected =
+            if speed == Speed::High { Ok(Some(contents[..512].to_vec())) } else { Err(ErrorKind::Interrupted) };
+        assert!(data == expected, "wrong bytes at {speed:?}");
     }
 }
 

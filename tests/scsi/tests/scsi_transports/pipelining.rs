@@ -109,3 +109,14 @@ fn a_device_that_is_only_slow_keeps_hand_off() {
     assert!(matches!(disk.read(0, 512, Form::Held, &[]).unwrap(), Chunk::Held { .. }));
     assert_eq!(rig.counts().resets, 0);
 }
+
+#[test]
+fn uas_cuts_no_read_short_on_a_stick_that_takes_time() {
+    for speed in [Speed::High, Speed::Super] {
+        let contents = noise(1, 4 * SIZE);
+        let rig = Rig::new(stick(&contents).uas().speed(speed).paced());
+        let mut disk = open(&Uas::new(Native::new(Arc::new(rig.bus.clone()))), None).unwrap();
+        assert!(read_all(&mut disk, 4 * SIZE, SIZE / 4, Form::Held).unwrap() == contents);
+        assert_eq!(rig.counts().bytes_read, contents.len() as u64);
+    }
+}
