@@ -133,6 +133,13 @@ fn a_bad_sector_in_a_folder_costs_only_the_entries_from_there_on() {
     let ids = image
         .change(|fs| (0..300).map(|index| fs.make(&format!("/{index}"), EntryKind::File)).collect::<Result<Vec<_>>>());
     let disk = Failing { bad_byte: ids[250], ..Failing::new(&image.disk, ErrorKind::Device) };
-    let (entries, skipped) = disk.mount(false).entries();
-    assert!((200..250).contains(&entries.len()) && skipped == 1, "{}", entries.len());
+    let label = ids[0] - ids[0] % (64 << 10);
+    assert_eq!(image.peek(label, 1), [0x83]);
+    // With the label deleted, opening looks for one in all of the root.
+    for entry_type in [0x83, 0x03] {
+        image.poke(label, &[entry_type]);
+        let (entries, skipped) = disk.mount(false).entries();
+        assert!((200..250).contains(&entries.len()) && skipped == 1, "{}", entries.len());
+    }
+    refused(Exfat(disk).open(Selector::default(), OpenOptions { write: true, max_transfer: None }), ErrorKind::Device);
 }

@@ -32,7 +32,7 @@ impl Slots {
         loop {
             match slots.peek(heap, 1) {
                 Ok([slot]) if visit(slot) => slots.advance(1),
-                Err(error) if error.kind != ErrorKind::Damaged => return Err(error),
+                Err(error) if !matches!(error.kind, ErrorKind::Damaged | ErrorKind::Device) => return Err(error),
                 _ => return Ok(()),
             }
         }
