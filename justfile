@@ -33,12 +33,12 @@ test-long: build
 
 # Test against a real Linux kernel in QEMU; the first run needs root or sudo, on Debian
 test-kernel: build
-    @tools/need {{ disk_tools }}
+    @tools/need {{ disk_tools }} fusermount3:fuse3 rsync ip:iproute2
     cargo test {{ all }} --no-fail-fast --test 'kernel_*'
 
 # Test with wac, cargo-component, wit-bindgen and clang, which it installs outside the checkout
 test-tools: build
-    @tools/need {{ disk_tools }} clang clang-tidy wasm-ld:lld
+    @tools/need {{ disk_tools }} clang clang-tidy wasm-ld:lld /usr/include/wasm32-wasi:wasi-libc
     tests/compose/install-tools.sh
     cargo test {{ all }} --test compose_interop
 
@@ -55,6 +55,11 @@ test-packaging: build
 lint:
     @tools/need cc:build-essential g++ shellcheck
     tools/lint
+
+# Run the benchmarks and write their report; --quick only checks them, and --help lists the topics
+bench *arguments: build
+    @tools/need {{ disk_tools }} mount.exfat-fuse:exfat-fuse losetup:mount time
+    cargo bench --workspace --locked --bench usbstack_benches -- "$@"
 
 # Fuzz each parser, or those named, for this many seconds
 fuzz seconds="600" *targets:
