@@ -114,7 +114,8 @@ impl EmulateArgs {
     }
 
     fn stick(&self, image: &Path, writable: bool) -> Result<Stick> {
-        let medium = if writable { Medium::writable_image(image) } else { Medium::image(image) };
+        let medium =
+            if writable { Medium::writable_image(image).and_then(Medium::exclusive) } else { Medium::image(image) };
         let purpose = if writable { " for writing" } else { "" };
         let medium = medium.with_context(|| format!("cannot open the image {}{purpose}", image.display()))?;
         let sector_size = self.sector_size.unwrap_or(DEFAULT_SECTOR_SIZE);

@@ -13,6 +13,8 @@ use crate::INTERRUPTED;
 const IDLE_LIMIT: Duration = Duration::from_secs(2);
 /// How long an ended run may take to unwind. It overruns if the host is blocked, as on a full pipe.
 const UNWIND_LIMIT: Duration = Duration::from_secs(3);
+/// `timeout` and a closing terminal send their signal twice, which must not cost the clean-up.
+const ECHO_TIME: Duration = Duration::from_secs(1);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 type Handler = Box<dyn FnMut() + Send>;
@@ -29,10 +31,16 @@ impl Drop for Handling {
     }
 }
 
-/// Calls `handler` on another thread for each signal.
-pub fn handle(handler: impl FnMut() + Send + 'static) -> Result<Handling> {
+/// Calls `handler` on another thread for each signal, but for the echoes of the first.
+pub fn handle(mut handler: impl FnMut() + Send + 'static) -> Result<Handling> {
     static LISTENER: OnceLock<io::Result<()>> = OnceLock::new();
-    *HANDLER.lock().unwrap() = Some(Box::new(handler));
+    let mut first: Option<Instant> = None;
+    *HANDLER.lock().unwrap() = Some(Box::new(move || {
+        if first.is_none_or(|first| first.elapsed() >= ECHO_TIME) {
+            first.get_or_insert_with(Instant::now);
+            handler();
+        }
+    }));
     let handling = Handling(());
     LISTENER.get_or_init(listen).as_ref().map_err(|error| anyhow!("cannot listen for Ctrl-C: {error}"))?;
     Ok(handling)

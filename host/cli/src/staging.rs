@@ -65,6 +65,9 @@ impl Staged {
         if let Ok(made) = fs::symlink_metadata(&self.made) {
             let target = self.target.display();
             ensure!(!made.is_dir() || !self.target.exists(), "{target}: a folder cannot replace a file");
+            if let Ok(old) = fs::metadata(&self.target) {
+                fs::set_permissions(&self.made, old.permissions())?;
+            }
             fs::rename(&self.made, &self.target).with_context(|| format!("cannot write {target}"))?;
         }
         Ok(self.stand_in.close()?)

@@ -1,6 +1,7 @@
 //! The command line. The `usbstack` command embeds these, so each flag is declared once.
 
 use bytesize::ByteSize;
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand};
 use usbstack_storage::{OpenOptions, Selector};
 
@@ -128,7 +129,7 @@ pub struct Cp {
     #[arg(value_name = "SOURCE", required = true)]
     pub sources: Vec<String>,
     /// A folder to copy into, or a name for the one source
-    #[arg(value_name = "TARGET")]
+    #[arg(value_name = "TARGET", value_parser = NonEmptyStringValueParser::new())]
     pub target: String,
 }
 
@@ -158,7 +159,7 @@ pub struct Mv {
     #[arg(value_name = "::/SOURCE", required = true)]
     pub sources: Vec<String>,
     /// A folder to move into, or a name for the one source
-    #[arg(value_name = "::/TARGET")]
+    #[arg(value_name = "::/TARGET", value_parser = NonEmptyStringValueParser::new())]
     pub target: String,
 }
 

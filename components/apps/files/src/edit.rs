@@ -30,16 +30,32 @@ pub fn mkdir<F: FileSystem>(stick: &Stick<F>, mkdir: &Mkdir, utc_offset: i16) ->
     Ok(())
 }
 
+/// What is to be deleted or moved must be named outright.
+fn resolve_exactly<F: FileSystem>(stick: &Stick<F>, argument: &str) -> Result<Entry> {
+    let path = StickPath::parse(argument);
+    let mut typed = argument.trim_start_matches("::").split(['/', '\\']).filter(|name| !name.is_empty());
+    if typed.clone().any(|name| name == "..") || typed.next_back().is_none_or(|name| name == ".") {
+        return Err(
+            ErrorKind::InvalidArgument.because("the root, and paths through . or .., cannot be deleted or moved")
+        );
+    }
+    match stick.resolve(&path)? {
+        file if file.kind == EntryKind::File && argument.ends_with('/') => {
+            Err(ErrorKind::NotADirectory.because("not a folder"))
+        }
+        entry => Ok(entry),
+    }
+}
+
 pub fn rm<F: FileSystem>(stick: &Stick<F>, rm: &Rm) -> Result<()> {
-    for path in rm.paths.iter().map(|argument| StickPath::parse(argument)) {
-        let found = stick.resolve(&path).and_then(|entry| match entry.kind {
-            _ if path.names().is_empty() => Err(ErrorKind::InvalidArgument.because("the root cannot be deleted")),
+    for path in &rm.paths {
+        let found = resolve_exactly(stick, path).and_then(|entry| match entry.kind {
             EntryKind::Directory if !rm.recursive => Err(ErrorKind::IsADirectory.because("is a folder; use -r")),
             _ => Ok(entry),
         });
         let found = if rm.force { absent_as_none(found) } else { found.map(Some) };
-        if let Some(entry) = stick.report.rescue(&path, found)?.flatten() {
-            remove(stick, &entry, &path.to_string(), 0, &mut Visited::default())?;
+        if let Some(entry) = stick.report.rescue(path, found)?.flatten() {
+            remove(stick, &entry, path, 0, &mut Visited::default())?;
         }
     }
     Ok(())
@@ -75,11 +91,9 @@ pub fn mv<F: FileSystem>(stick: &Stick<F>, mv: &Mv) -> Result<()> {
     let target = StickPath::parse(&mv.target);
     let must_be_folder = mv.sources.len() > 1 || mv.target.ends_with('/');
     let mut moved = Vec::new();
-    stick.for_each(&mv.sources, |path, source| {
+    mv.sources.iter().try_for_each(|path| {
         let mut attempt = || {
-            if path.names().is_empty() {
-                return Err(ErrorKind::InvalidArgument.because("the root cannot be moved"));
-            }
+            let source = resolve_exactly(stick, path)?;
             let existing = absent_as_none(stick.resolve(&target))?;
             // A folder that names itself in another case is being renamed.
             let into = existing.filter(|found| found.kind == EntryKind::Directory && found.id != source.id);

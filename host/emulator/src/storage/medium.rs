@@ -1,4 +1,4 @@
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
@@ -27,6 +27,16 @@ impl Medium {
 
     pub fn memory(bytes: Vec<u8>) -> Self {
         Self { size: bytes.len() as u64, store: Store::Memory(bytes), writable: true }
+    }
+
+    /// Locks the image, so that a second writer that also asks is refused.
+    pub fn exclusive(self) -> io::Result<Self> {
+        if let Store::Image(file) = &self.store
+            && let Err(TryLockError::WouldBlock) = file.try_lock()
+        {
+            return Err(io::Error::new(io::ErrorKind::ResourceBusy, "in use by another program"));
+        }
+        Ok(self)
     }
 
     pub fn write_protected(self) -> Self {

@@ -104,3 +104,29 @@ fn a_stick_can_copy_within_itself_but_not_into_the_source() {
     desk.sh("$USBSTACK cp -r ::/d ::/twin; $USBSTACK cp -r ::/twin out; diff -r tree/d out");
     assert_eq!(desk.refusal(&["cp", "-r", "::/d", "::/D/e"]), "::/d: cannot be copied onto or into itself");
 }
+
+#[test]
+fn a_copy_never_writes_in_its_own_source() {
+    let desk = Desk::holding(&[("d/d/e", b"inner"), ("d/e", b"outer")]);
+    assert!(desk.refusal(&["cp", "-r", "::/d/.", "::/"]).contains("a folder that is being copied"));
+    assert_eq!(desk.stick(&["cat", "::/e", "::/d/e", "::/d/d/e"]).succeeds(), "outerouterinner");
+}
+
+#[test]
+fn folders_of_several_sources_merge_and_a_substitute_name_replaces_nothing() {
+    let desk = Desk::holding(&[("f~1.txt", b"0\n")]);
+    desk.sh("mkdir -p p/s q/s; echo 1 | tee p/f.txt p/s/a; echo 2 | tee q/f.txt q/s/b");
+    assert!(desk.refusal(&["cp", "-r", "p/.", "q/.", "::/"]).ends_with("copied as f~2.txt"));
+    assert_eq!(desk.sh("$USBSTACK cat f~1.txt f.txt f~2.txt s/a s/b | xargs"), "0 1 2 1 2\n");
+}
+
+#[test]
+fn a_target_that_is_named_keeps_its_mode() {
+    assert_eq!(desk().sh("install -m 600 /dev/null key; $USBSTACK cp ::/f key; stat -c '%a %s' key"), "600 3\n");
+}
+
+#[test]
+fn an_image_has_one_writer_at_a_time() {
+    let desk = desk();
+    assert!(desk.sh("! flock stick.img $USBSTACK rm ::/f 2>&1").ends_with("in use by another program\n"));
+}

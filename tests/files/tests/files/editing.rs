@@ -18,7 +18,10 @@ fn mkdir_makes_parents_only_on_request() {
 fn rm_takes_folders_only_on_request_and_never_the_root() {
     let desk = Desk::holding(&[("d/e/f", b"1"), ("g", b"2"), ("h", b"3")]);
     assert_eq!(desk.refusal(&["rm", "::/d"]), "::/d: is a folder; use -r");
-    assert_eq!(desk.refusal(&["rm", "-r", "::/d/.."]), "::/: the root cannot be deleted");
+    for path in ["::/", "", "::/d/.", "::/d/e/..", "::/none/../h"] {
+        assert!(desk.refusal(&["rm", "-rf", path]).ends_with("cannot be deleted or moved"), "{path}");
+    }
+    assert_eq!(desk.refusal(&["rm", "::/h/"]), "::/h/: not a folder");
     assert_eq!(desk.refusal(&["rm", "::/none"]), "::/none: no such file or folder");
     desk.stick(&["rm", "-rf", "::/d", "::/none", "::/G"]).succeeds();
     assert_eq!(paths(&desk), "h\n");
@@ -39,6 +42,7 @@ fn mv_loses_no_file() {
     assert!(desk.refusal(&["mv", "::/a/f", "::/b/f", "::/c"]).contains("just been moved"));
     assert!(desk.refusal(&["mv", "::/keep", "::/none/"]).contains("not a folder"));
     desk.refusal(&["mv", "::/c", "::/c/inside"]);
+    desk.stick(&["mv", "::/c/Keep", ""]).fails(2);
     assert_eq!(paths(&desk), "a b b/f c c/Keep c/f keep\n");
 }
 

@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::Duration;
 
 use usbstack_testkit::{Run, tool, usbstack};
 
@@ -94,6 +95,14 @@ fn ctrl_c_lets_a_guest_that_waits_for_a_device_clean_up() {
 }
 
 #[test]
+fn a_signal_that_is_sent_twice_counts_once() {
+    let mut spawned = Spawned::new(&["move bulk 0x81 512", "move bulk 0x81 512 1500"]);
+    tool("sh").args(["-c", &format!("kill -TERM {0}; kill -HUP {0}", spawned.child.id())]).succeeds();
+    assert_eq!([spawned.line(), spawned.line()], ["interrupted", "timeout"]);
+    assert_eq!(spawned.code(), Some(0));
+}
+
+#[test]
 fn ctrl_c_ends_stdin() {
     let mut spawned = Spawned::new(&["stdin", "stdin", "cleaned up"]);
     spawned.child.stdin.as_ref().unwrap().write_all(b"hi").unwrap();
@@ -117,6 +126,7 @@ fn a_second_ctrl_c_ends_a_guest_that_is_not_idle() {
     let mut spawned = Spawned::new(&["move bulk 0x81 512", "move bulk 0x81 512 600000"]);
     spawned.signal("INT");
     assert_eq!(spawned.line(), "interrupted");
+    std::thread::sleep(Duration::from_millis(1100));
     spawned.signal("INT");
     assert_eq!(spawned.code(), Some(130));
 }

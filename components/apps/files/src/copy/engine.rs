@@ -85,11 +85,14 @@ impl<K: Sink> Copier<'_, K> {
                 self.named(&mut tree, &item, &to.folder, fits, &mut to.names)
             }
         };
+        if entry.kind == EntryKind::Directory {
+            to.names.release_folders();
+        }
         self.report.rescue(path, copied).map(drop)
     }
 
     fn take_name(&self, folder: &K::Folder, entry: &Entry, names: &mut Names) -> bool {
-        self.sink.can_name(folder, &entry.name) && names.take(&entry.name)
+        self.sink.can_name(folder, &entry.name) && names.take(&entry.name, entry.kind)
     }
 
     /// Copies under the entry's own name if that `fits`, or else under a substitute.
@@ -104,7 +107,7 @@ impl<K: Sink> Copier<'_, K> {
         if fits {
             return self.entry(tree, item, into, &item.entry.name);
         }
-        let name = names.substitute(&item.entry.name);
+        let name = names.substitute(&item.entry.name, |name| self.sink.has(into, name));
         self.entry(tree, item, into, &name)?;
         self.report.problem(format_args!("{}: its name is unsafe, too long or taken; copied as {name}", item.path));
         Ok(())

@@ -180,6 +180,10 @@ impl Sink for Local<'_> {
         is_plain(name) && (name.len() <= SHORT_NAME_BYTES || !too_long())
     }
 
+    fn has(&self, folder: &Descriptor, name: &str) -> bool {
+        folder.stat_at(PathFlags::empty(), name).is_ok()
+    }
+
     fn make_folder(&self, parent: &Descriptor, name: &str) -> Result<Descriptor> {
         match parent.create_directory_at(name) {
             Ok(()) | Err(ErrorCode::Exist) => open_folder(parent, name, PathFlags::empty()),

@@ -1,8 +1,8 @@
 //! The names that copies get.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
-use usbstack_storage::{ErrorKind, Result};
+use usbstack_storage::{EntryKind, ErrorKind, Result};
 
 /// Leaves room for a number and an extension in the 255 bytes that most systems allow.
 const STEM_BYTES: usize = 200;
@@ -22,18 +22,23 @@ pub fn is_plain(name: &str) -> bool {
 /// The names given out in one folder.
 #[derive(Default)]
 pub struct Names {
-    used: HashSet<String>,
+    used: HashMap<String, EntryKind>,
     substitutes: u64,
 }
 
 impl Names {
     /// False if it was taken already.
-    pub fn take(&mut self, name: &str) -> bool {
-        self.used.insert(name.to_owned())
+    pub fn take(&mut self, name: &str, kind: EntryKind) -> bool {
+        self.used.insert(name.to_owned(), kind).is_none()
+    }
+
+    /// Lets the folders of later sources merge with those so far.
+    pub fn release_folders(&mut self) {
+        self.used.retain(|_, kind| *kind == EntryKind::File);
     }
 
     /// A plain, short and unused name that is like `name`.
-    pub fn substitute(&mut self, name: &str) -> String {
+    pub fn substitute(&mut self, name: &str, exists: impl Fn(&str) -> bool) -> String {
         let name = name.replace(is_unsafe, "_");
         let dot = name.rfind('.').filter(|dot| *dot > 0 && (2..=EXTENSION_BYTES).contains(&(name.len() - dot)));
         let (stem, extension) = name.split_at(dot.unwrap_or(name.len()));
@@ -41,7 +46,7 @@ impl Names {
         loop {
             self.substitutes += 1;
             let candidate = format!("{stem}~{}{extension}", self.substitutes);
-            if self.take(&candidate) {
+            if !exists(&candidate) && self.take(&candidate, EntryKind::File) {
                 return candidate;
             }
         }

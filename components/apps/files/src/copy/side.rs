@@ -30,6 +30,7 @@ pub trait Sink {
     fn find_folder(&self, argument: &str) -> Result<Option<Self::Folder>>;
     /// Whether a file can safely have this name here. If not, it is saved under another.
     fn can_name(&self, folder: &Self::Folder, name: &str) -> bool;
+    fn has(&self, folder: &Self::Folder, name: &str) -> bool;
     /// Makes the folder, or opens it if it is there.
     fn make_folder(&self, parent: &Self::Folder, name: &str) -> Result<Self::Folder>;
     fn keep_times(&self, folder: &Self::Folder, like: &Entry) -> Result<()>;

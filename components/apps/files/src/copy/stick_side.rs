@@ -1,6 +1,9 @@
 //! The stick, as a side of a copy.
 
-use usbstack_storage::{Entry, EntryKind, Error, ErrorKind, FileSystem, Payload, Result, Times};
+use std::cell::RefCell;
+use std::collections::HashSet;
+
+use usbstack_storage::{Entry, EntryId, EntryKind, Error, ErrorKind, FileSystem, Payload, Result, Times};
 
 use super::names::create_partial;
 use super::side::{Fill, Sink, Source};
@@ -13,11 +16,13 @@ use crate::walk::Visited;
 pub struct StickSide<'a, F> {
     stick: &'a Stick<'a, F>,
     utc_offset: i16,
+    /// The source folders. Writing in one could replace a file before it is read.
+    read_from: RefCell<HashSet<EntryId>>,
 }
 
 impl<'a, F: FileSystem> StickSide<'a, F> {
     pub fn new(stick: &'a Stick<'a, F>, utc_offset: i16) -> Self {
-        Self { stick, utc_offset }
+        Self { stick, utc_offset, read_from: RefCell::default() }
     }
 
     /// Whether `inner` is `outer`, or lies inside it.
@@ -61,6 +66,7 @@ impl<F: FileSystem> Source for StickSide<'_, F> {
     }
 
     fn enter(&self, _: &Entry, folder: &Entry, visited: &mut Visited) -> Result<Entry> {
+        self.read_from.borrow_mut().insert(folder.id);
         visited.enter(folder.id).map(|()| folder.clone())
     }
 
@@ -86,8 +92,15 @@ impl<F: FileSystem> Sink for StickSide<'_, F> {
         true
     }
 
+    fn has(&self, folder: &Entry, name: &str) -> bool {
+        matches!(self.stick.lookup(folder, name), Ok(Some(_)))
+    }
+
     fn make_folder(&self, parent: &Entry, name: &str) -> Result<Entry> {
         match self.existing(parent, name, EntryKind::Directory)? {
+            Some(folder) if self.read_from.borrow().contains(&folder.id) => {
+                Err(ErrorKind::InvalidArgument.because("its copy would land in a folder that is being copied"))
+            }
             Some(folder) => Ok(folder),
             None => self.stick.volume().create(parent.id, name, EntryKind::Directory, time::now(self.utc_offset)),
         }

@@ -1,5 +1,3 @@
-use std::time::{Duration, Instant};
-
 use anyhow::{Context as _, Result};
 use usbstack_mount::{Event, Mount, Options};
 use usbstack_storage::{FileSystem, VolumeInfo};
@@ -8,9 +6,6 @@ use super::Args;
 use super::volume::{Stack, StackVolume};
 use crate::context::{Context, Io, report_trap};
 use crate::{INTERRUPTED, SUCCESS, Status, complain, devices, signals};
-
-/// `timeout` and a closing terminal send their signal twice, which must not cost the flush.
-const ECHO_TIME: Duration = Duration::from_secs(1);
 
 pub fn run(context: &Context, args: &Args) -> Result<Status> {
     let mount = Mount::at(&args.folder)?;
@@ -31,10 +26,8 @@ pub fn run(context: &Context, args: &Args) -> Result<Status> {
     drop(opening);
 
     // The first signal must not interrupt the stack, which may be in the middle of a program's write.
-    let (unmount, mut first) = (mount.stopper(), None);
-    let _signals = signals::handle(move || {
-        if first.get_or_insert_with(Instant::now).elapsed() < ECHO_TIME { unmount() } else { stop.end() }
-    })?;
+    let (unmount, mut first) = (mount.stopper(), true);
+    let _signals = signals::handle(move || if std::mem::take(&mut first) { unmount() } else { stop.end() })?;
     let mut options = Options::default();
     options.write = args.write;
     options.utc_offset = (jiff::tz::TimeZone::system().to_offset(jiff::Timestamp::now()).seconds() / 60) as i16;
