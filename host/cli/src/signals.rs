@@ -60,6 +60,7 @@ pub fn stopping(stop: Stop) -> Result<Handling> {
             stop.end();
             thread::sleep(UNWIND_LIMIT);
             stop.usb().close_devices();
+            _ = crossterm::terminal::disable_raw_mode();
             process::exit(INTERRUPTED.into());
         });
     })

@@ -58,17 +58,18 @@ impl Composer {
             return Err(refusal.clone());
         }
         let links = count::links(self.counted.then_some(self), &mut graph, &wiring);
-        explain::check_import_statements(&source, &graph)?;
-        let bytes = graph.encode(EncodeOptions { validate: false, ..EncodeOptions::default() });
-        let bytes = bytes.map_err(|error| explain::encoding(&source, &wiring, &error))?;
-        Ok(Stack { bytes, parts: audit.parts, links })
+        Ok(Stack { bytes: encode(&source, &graph, &wiring)?, parts: audit.parts, links })
     }
 
     /// What [`compose`](Self::compose) would join, and what it would refuse.
     pub fn audit(&self, file_name: &str, source: &str) -> Result<Audit, Error> {
         let source = Source::new(file_name, source);
         let (graph, wiring) = self.resolve(&source)?;
-        Ok(Audit::new(self, &source, &graph, &wiring))
+        let mut audit = Audit::new(self, &source, &graph, &wiring);
+        if audit.refusals.is_empty() {
+            audit.refusals.extend(encode(&source, &graph, &wiring).err());
+        }
+        Ok(audit)
     }
 
     fn resolve(&self, source: &Source<'_>) -> Result<(CompositionGraph, Wiring), Error> {
@@ -103,4 +104,10 @@ impl Composer {
     pub(crate) fn trusts(&self, package: &str) -> bool {
         self.trusted.contains(package)
     }
+}
+
+fn encode(source: &Source<'_>, graph: &CompositionGraph, wiring: &Wiring) -> Result<Vec<u8>, Error> {
+    explain::check_import_statements(source, graph)?;
+    let bytes = graph.encode(EncodeOptions { validate: false, ..EncodeOptions::default() });
+    bytes.map_err(|error| explain::encoding(source, wiring, &error))
 }

@@ -5,7 +5,6 @@ mod proxy;
 pub mod raw;
 mod rig;
 pub mod scripted;
-pub mod storage;
 
 pub use proxy::DelayProxy;
 pub use rig::{Log, Rig, eventually, serve};

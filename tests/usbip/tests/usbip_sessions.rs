@@ -55,6 +55,17 @@ fn arrivals_and_departures_show_in_the_list() {
 }
 
 #[test]
+fn two_clients_that_list_at_once_both_see_the_device() {
+    let rig = Rig::new(None);
+    let address = rig.server.address().to_string();
+    let count = || Remote::connect(&address).unwrap().devices().unwrap().len();
+    for _ in 0..10 {
+        let counts = std::thread::scope(|scope| [scope.spawn(count), scope.spawn(count)].map(|it| it.join().unwrap()));
+        assert_eq!(counts, [1, 1]);
+    }
+}
+
+#[test]
 fn a_second_client_is_told_why_it_must_wait() {
     let rig = Rig::new(None);
     let handle = rig.open(rig.server.address());

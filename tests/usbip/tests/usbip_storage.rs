@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
+use usbstack_backend::Backend;
 use usbstack_emulator::Emulator;
 use usbstack_emulator::storage::{Medium, Stick};
-use usbstack_storage::{Disk, Form, OpenOptions, Payload};
+use usbstack_native::Native;
+use usbstack_scsi_bot::ScsiBot;
+use usbstack_storage::{Block, Disk, DiskId, Form, OpenOptions, Payload};
 use usbstack_testkit::noise;
 use usbstack_usbip::Remote;
-use usbstack_usbip_tests::storage::{Reading, open_disk};
 use usbstack_usbip_tests::{DelayProxy, Log, eventually, serve};
 
 const SIZE: usize = 64 << 10;
@@ -28,6 +30,10 @@ fn assert_one_round_trip(proxy: &DelayProxy, bytes: usize, command: impl FnOnce(
         command();
     });
     assert_eq!(proxy.sent(), expected);
+}
+
+fn open_disk(backend: Arc<dyn Backend>, options: OpenOptions) -> impl Disk {
+    ScsiBot::new(Native::new(backend)).open(DiskId::default(), options).unwrap()
 }
 
 #[test]
@@ -49,10 +55,4 @@ fn a_read_and_a_write_each_cost_one_round_trip() {
     assert_one_round_trip(&proxy, COMMAND + SIZE, || disk.write(0, &Payload::Bytes(noise(2, SIZE))).unwrap());
     disk.flush().unwrap();
     assert!(port.with(|stick| stick.medium(0).unwrap().read(0, SIZE).unwrap()) == noise(2, SIZE));
-}
-
-#[test]
-fn the_measured_throughput_pays_for_the_round_trips() {
-    let reading = Reading { round_trip: Some(Duration::from_millis(10)), request_size: 4096, requests: 8, pace: None };
-    assert!(reading.throughput() < 4096.0 / 0.010);
 }

@@ -28,6 +28,10 @@ impl<F: FileSystem> Tree<F> {
     /// The kernel has checked that it is a file for `unlink` and a folder for `rmdir`.
     pub fn remove(&mut self, parent: Ino, name: &OsStr) -> Answer<()> {
         let ino = self.find(parent, check::name(name, Errno::ENOENT)?)?.ok_or(Errno::ENOENT)?;
+        // mv and tar delete what is in their way, and would take another spelling for it.
+        if name != self.nodes.get(ino)?.entry.name.as_str() {
+            return Err(self.case_clash(ino));
+        }
         if self.nodes.get(ino)?.opens > 0 {
             self.hide(ino)?;
         } else {

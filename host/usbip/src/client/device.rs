@@ -25,7 +25,7 @@ pub struct Descriptors {
 impl Descriptors {
     /// Imports the device for three round trips, and sends it nothing but GET_DESCRIPTOR.
     pub fn read(peer: &Arc<Peer>, record: &DeviceRecord) -> std::result::Result<Self, Fault> {
-        let connection = Connection::start(peer.clone(), peer.import(record)?, Arc::default())?;
+        let connection = Connection::start(peer.clone(), peer.import_to_look(record)?, Arc::default())?;
         let read_all = |kind, lengths: Vec<u16>| -> Result<Vec<_>> {
             let ask = |(index, length)| connection.control(Request::control_in(get_descriptor(kind, index), length));
             let transfers: Result<Vec<_>> = (0..).zip(lengths).map(ask).collect();

@@ -155,6 +155,10 @@ impl Ledger {
             (Ok(()), Ok(Shape { is_in: false, length, packets: 0 })) => {
                 Completion { status, moved: length, data: Vec::new(), packets: Vec::new() }
             }
+            // Calling this a timeout would hide that bytes were lost.
+            (Ok(()), Ok(Shape { is_in: true, .. })) if self.flights[&target].ending == Some(Error::Timeout) => {
+                Completion::failed(Error::Io)
+            }
             _ => Completion::failed(status.err().unwrap_or(Error::Interrupted)),
         };
         Ok(self.finish(target, completion))

@@ -59,24 +59,22 @@ impl Peer {
 
     /// Imports a device that another client may be holding for a moment, to read its descriptors.
     pub fn import_patiently(&self, listed: &DeviceRecord) -> Result<Import, Fault> {
-        self.retry(|| self.import(listed), |result| matches!(result, Err(Fault::Busy)))
+        self.import_within(listed, self.options.patience / 5)
+    }
+
+    /// The same for a listing, which must not wait long for a device that is really in use.
+    pub fn import_to_look(&self, listed: &DeviceRecord) -> Result<Import, Fault> {
+        self.import_within(listed, self.options.patience / 40)
+    }
+
+    fn import_within(&self, listed: &DeviceRecord, time: Duration) -> Result<Import, Fault> {
+        retry(time, || self.import(listed), |result| matches!(result, Err(Fault::Busy)))
     }
 
     /// Linux hangs up first, and hides the device until it has reset it. Whoever comes next must find it.
     pub fn await_return(&self, released: &DeviceRecord) {
         let is_absent = |records: &[DeviceRecord]| records.iter().all(|each| each.identity() != released.identity());
-        self.retry(|| self.list().is_ok_and(|records| is_absent(&records)), |&absent| absent);
-    }
-
-    fn retry<T>(&self, attempt: impl Fn() -> T, is_early: impl Fn(&T) -> bool) -> T {
-        let deadline = Instant::now() + self.options.patience / 5;
-        loop {
-            let result = attempt();
-            if !is_early(&result) || Instant::now() >= deadline {
-                return result;
-            }
-            thread::sleep(RETRY_PAUSE);
-        }
+        retry(self.options.patience / 5, || self.list().is_ok_and(|records| is_absent(&records)), |&absent| absent);
     }
 
     fn ask(&self, request: u16, body: &[u8], reply: u16) -> Result<(Incoming, Outgoing), Fault> {
@@ -101,5 +99,16 @@ impl Peer {
             }
         }
         Err(Fault::Unreachable(last))
+    }
+}
+
+fn retry<T>(time: Duration, attempt: impl Fn() -> T, is_early: impl Fn(&T) -> bool) -> T {
+    let deadline = Instant::now() + time;
+    loop {
+        let result = attempt();
+        if !is_early(&result) || Instant::now() >= deadline {
+            return result;
+        }
+        thread::sleep(RETRY_PAUSE);
     }
 }

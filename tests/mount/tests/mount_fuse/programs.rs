@@ -63,10 +63,11 @@ fn no_spelling_of_a_name_outlives_it() {
     let script = "cd mnt; mkdir Dir; echo one >Dir/File; cat dir/FILE
         mv DIR/file Dir/moved; test ! -e Dir/File; test ! -e dir/FILE
         echo two >>dir/MOVED; cat Dir/moved
-        rm DIR/Moved; test ! -e Dir/moved; echo three >Dir/moved; cat dir/MOVED
+        rm DIR/moved; test ! -e Dir/moved; echo three >Dir/moved; cat dir/MOVED
         mv dir other; test ! -e Dir; ls other";
     assert_eq!(stick.sh(script).succeeds(), "one\none\ntwo\nthree\nmoved\n");
     assert!(stick.sh("echo four >four; cp four mnt/other/MOVED").fails(1).contains("File exists"));
+    assert!(stick.sh("cp four MOVED; mv MOVED mnt/other/").fails(1).contains("File exists"));
     assert_eq!(stick.sh("cat mnt/other/moved").succeeds(), "three\n");
     mounted.end();
 }
