@@ -22,7 +22,7 @@ impl Axis {
     /// From zero to a round number above all `values`.
     pub fn linear(title: &str, values: impl IntoIterator<Item = f64>) -> Self {
         let largest = values.into_iter().fold(f64::MIN_POSITIVE, f64::max);
-        let step = RangedCoordf64::from(0.0..largest).key_points(8)[1];
+        let step = RangedCoordf64::from(0.0..largest).key_points(9)[1];
         let ticks = (0..=(largest / step).ceil() as u32).map(|index| numbered(f64::from(index) * step));
         Self { title: title.into(), logarithmic: false, ticks: ticks.collect() }
     }

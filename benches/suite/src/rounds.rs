@@ -51,21 +51,18 @@ impl Referee {
         if self.quick {
             return self.repeat(id, "seconds", 1, arms);
         }
-        self.round(id, &mut arms, Check::EveryByte)?;
-        let (mut failure, mut is_warm) = (Ok(()), false);
+        // Criterion's warm-up is the round that checks every byte.
+        let (mut failure, mut next_check) = (Ok(()), Check::EveryByte);
         let mut criterion = self.criterion.borrow_mut();
         let mut group = criterion.benchmark_group(id);
         group.sampling_mode(SamplingMode::Flat).measurement_time(Duration::from_secs(seconds));
         group.bench_function(arms.last().context("no arms")?.samples.arm.clone(), |bencher| {
             bencher.iter_custom(|rounds| {
-                let mut total = Duration::ZERO;
+                let (mut total, check) = (Duration::ZERO, std::mem::replace(&mut next_check, Check::EachPage));
                 if failure.is_ok() {
                     failure = (0..rounds).try_for_each(|_| {
-                        self.round(id, &mut arms, Check::EachPage).map(|last| total += Duration::from_secs_f64(last))
+                        self.round(id, &mut arms, check).map(|last| total += Duration::from_secs_f64(last))
                     });
-                }
-                if !std::mem::replace(&mut is_warm, true) {
-                    arms.iter_mut().for_each(|arm| arm.samples.values.0.clear());
                 }
                 total
             });

@@ -20,7 +20,7 @@ use crate::stacks::Build;
 
 const MICROFRAME: Duration = Duration::from_micros(125);
 /// More than a driver keeps queued. So many messages are left out at the start, and offered beyond the last.
-const QUEUED: u64 = 64;
+const QUEUED: u64 = 256;
 const PERCENTILES: [f64; 5] = [50.0, 90.0, 99.0, 99.9, 99.99];
 
 /// A device that notes when it sends each message.

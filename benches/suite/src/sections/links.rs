@@ -110,7 +110,8 @@ pub fn measure(bench: &Bench, prices: &Prices) -> Result<Section> {
         "No part below is a remainder. *Device* is a stopwatch around the back end, in a composed run. \
         *Driver work* is a stopwatch on everything above the back end, in a native run. \
         *Copies* and *calls* are the sums over the links. *Whole* is a run with no counter or stopwatch. \
-        What the parts leave out is the making of the store, and Wasm code being slower than native.",
+        The parts leave out the making of the store, and Wasm code being slower than native. \
+        They overstate the host's calls, which are all priced as `await-transfer`, the dearest one.",
     );
     let bar = |account: &Account| Bar {
         label: account.name.into(),

@@ -12,8 +12,15 @@ use crate::stacks::Build;
 
 const AS_BYTES: Build = Build::Composed(Crossing::Bytes);
 const AS_LINES: Build = Build::Composed(Crossing::Lines);
-/// Crossing as bytes is so slow that the whole large file would take most of the benchmark's time.
-const MOST_AS_BYTES: u64 = 16 * MIB;
+
+/// The slow forms move only the start of the large file. All of it would take most of the benchmark's time.
+fn most_bytes(build: Build) -> u64 {
+    match build {
+        AS_BYTES => 16 * MIB,
+        AS_LINES => 128 * MIB,
+        _ => u64::MAX,
+    }
+}
 
 fn compare(bench: &Bench, id: &str, seconds: u64, pace: Pace, work: &Work) -> Result<Case> {
     // Writes are never handed off, so the shipped stack is the one that uses lines.
@@ -21,8 +28,8 @@ fn compare(bench: &Bench, id: &str, seconds: u64, pace: Pace, work: &Work) -> Re
     let builds = builds.into_iter().filter(|build| !work.writes() || *build != AS_LINES);
     let arms = builds.map(|build| {
         let mut work = work.clone();
-        if let (AS_BYTES, Work::Read { bytes, .. } | Work::Write { bytes, .. }) = (build, &mut work) {
-            *bytes = MOST_AS_BYTES.min(*bytes);
+        if let Work::Read { bytes, .. } | Work::Write { bytes, .. } = &mut work {
+            *bytes = most_bytes(build).min(*bytes);
         }
         bench.arm(build.name(), build, pace, work)
     });
@@ -56,13 +63,13 @@ fn plot(name: &str, title: &str, unit: &str, scale: f64, case: &Case) -> Result<
 
 pub fn large(bench: &Bench) -> Result<Section> {
     let mut section = Section::new("One large file");
-    let (whole, at_usb3, at_usb2) = (bench.large_bytes(), bench.scaled(128 * MIB), bench.scaled(4 * MIB));
+    let (whole, at_usb2) = (bench.large_bytes(), bench.scaled(4 * MIB));
     let write = |bytes| Work::Write { file: LARGE.into(), bytes };
     let reading = compare(bench, "read, unpaced", 30, Unpaced, &read(whole))?;
-    let paced_reading = compare(bench, "read, USB 3", 10, Usb3, &read(at_usb3))?;
+    let paced_reading = compare(bench, "read, USB 3", 10, Usb3, &read(whole))?;
     let slow_reading = compare(bench, "read, USB 2", 5, Usb2, &read(at_usb2))?;
     let writing = compare(bench, "write, unpaced", 10, Unpaced, &write(whole))?;
-    let paced_writing = compare(bench, "write, USB 3", 10, Usb3, &write(at_usb3))?;
+    let paced_writing = compare(bench, "write, USB 3", 10, Usb3, &write(whole))?;
     let slow_writing = compare(bench, "write, USB 2", 5, Usb2, &write(at_usb2))?;
 
     for (case, work, baseline, least) in [
@@ -74,8 +81,8 @@ pub fn large(bench: &Bench) -> Result<Section> {
         section.target(format!("{work}: composed / {baseline}"), AtLeast(least), &case.speed("composed", baseline));
     }
     section.text(
-        "A 679 MB file, in requests of 1 MiB. Paced runs move its first 128 MiB at USB 3 and 4 MiB at USB 2. \
-        Runs as bytes move 16 MiB at most.",
+        "A 679 MB file, in requests of 1 MiB. To save time, some runs move only its start: \
+        128 MiB when read as lines, 16 MiB as bytes, and 4 MiB at USB 2 pace, where starting up weighs more.",
     );
     section.plot(plot("read-unpaced", "Reading, unpaced", "MB/s", 1.0, &reading)?);
     section.plot(plot("read-usb3", "Reading at USB 3 pace", "MB/s", 1.0, &paced_reading)?);
