@@ -65,7 +65,10 @@ fn list(arguments: &Arguments) -> Result<(), Failure> {
         shown.push(survey(device));
         print(None, &shown[shown.len() - 1])?;
     }
-    while arguments.watch {
+    if !arguments.watch {
+        return Ok(());
+    }
+    loop {
         Wasi.pause(POLL_INTERVAL);
         let events = hotplug::poll_events();
         // Events lack the descriptor and the location. This call also brings word of Ctrl-C.
@@ -84,5 +87,4 @@ fn list(arguments: &Arguments) -> Result<(), Failure> {
             }
         }
     }
-    Ok(())
 }
