@@ -36,8 +36,9 @@ impl Stop {
 
     /// Asks the guest to clean up: one wait on USB fails with `interrupted`, and stdin ends.
     pub fn interrupt(&self) {
-        self.usb.interrupt();
+        // The stage comes first, since the guest may exit the moment that its wait fails.
         self.stage.send_modify(|stage| *stage = Stage::Interrupted.max(*stage));
+        self.usb.interrupt();
     }
 
     /// Ends the current call, and any later one, whatever the guest is doing.

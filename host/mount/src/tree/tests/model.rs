@@ -26,7 +26,8 @@ impl Model {
                 self.open.push(ino);
             }
             (0, Some(_), _) => {
-                mounted.remove(ROOT, name(&text.to_uppercase())).unwrap();
+                assert_eq!(mounted.remove(ROOT, name(&text.to_uppercase())), Err(Errno::EEXIST));
+                mounted.remove(ROOT, name(&text)).unwrap();
                 self.names.remove(&text);
             }
             (1, Some(ino), _) => {
