@@ -79,7 +79,7 @@ impl Build {
         match self {
             Self::Native => Ok(Program::Native),
             Self::Monolith => {
-                let component = runtime.compile(workload(&format!("{application}-monolith")))?;
+                let component = runtime.compile(workload(&format!("{application}-with-drivers")))?;
                 Ok(Program::Wasm { runtime: runtime.clone(), component, links: Vec::new() })
             }
             Self::Composed(_) => compose(runtime, &composer(application), composition, shipped(composition)?),
