@@ -17,12 +17,12 @@ use crate::stacks::Build;
 
 type MakeArm = for<'a> fn(&'a Bench, &str, Tree) -> Result<Arm<'a>>;
 
-const WORKS: [(&str, MakeArm); 4] = [
+const WORKS: [(&str, MakeArm); 2] = [
     ("read", |bench, name, tree| bench.arm(name, Build::SHIPPED, Unpaced, Work::ReadTree(tree))),
     ("write", |bench, name, tree| bench.arm(name, Build::SHIPPED, Unpaced, Work::WriteTree(tree))),
-    ("cp out", copying_out),
-    ("cp in", copying_in),
 ];
+/// Slow, so they run only in one folder, where a search for each name would show most.
+const COMMANDS: [(&str, MakeArm); 2] = [("cp out", copying_out), ("cp in", copying_in)];
 
 fn copying_out<'a>(bench: &'a Bench, name: &str, tree: Tree) -> Result<Arm<'a>> {
     let image = bench.library()?;
@@ -48,7 +48,7 @@ pub fn measure(bench: &Bench) -> Result<Section> {
     let (mut section, mut rows) = (Section::new("Ten times the files"), Vec::new());
     for (shape, flat) in [("many folders", false), ("one folder", true)] {
         let mut ratios = Vec::new();
-        for (work, make) in WORKS {
+        for (work, make) in WORKS.iter().chain(COMMANDS.iter().filter(|_| flat)) {
             let arms = vec![make(bench, "few", bench.tree(true, flat))?, make(bench, "many", bench.tree(false, flat))?];
             let case = bench.referee.time(&format!("{work}, {shape}"), 2, arms)?;
             let [few, many] = [0, 1].map(|arm| case.arms[arm].values.clone() * 1e3);
@@ -58,7 +58,7 @@ pub fn measure(bench: &Bench) -> Result<Section> {
             section.cases.push(case);
         }
         let worst = ratios.into_iter().max_by(|a, b| a.median().total_cmp(&b.median())).unwrap_or_default();
-        section.target(format!("time for ten times the files in {shape}, worst of four"), AtMost(12.0), &worst);
+        section.target(format!("time for ten times the files in {shape}, worst row"), AtMost(12.0), &worst);
     }
     section.text(
         "*Read* and *write* are the composed workload. *Cp* is the whole command, whose start-up lowers its ratio.",
