@@ -19,6 +19,9 @@ const MAX_PATIENCE_MS: u32 = 4000;
 const COPY_TIME: Duration = Duration::from_millis(10);
 /// 5.3.3: how often the status is asked for, after the read that was queued.
 const MAX_STATUS_READS: u32 = 2;
+/// A submit copies its bytes before any moves, so a large write leads with this many, in whole packets.
+/// They keep the bus busy while the rest is copied.
+const LEAD: usize = 128 << 10;
 
 /// A command in flight. A phase is `None` if it is over, or not submitted yet.
 pub struct Exchange<T> {
@@ -26,6 +29,8 @@ pub struct Exchange<T> {
     tag: u32,
     wrapper: Option<T>,
     data: Option<T>,
+    /// After `data`, so that it is dropped later: else the rest would move up into its place.
+    lead: Option<T>,
     status: Option<T>,
     /// When the queued status read of a read gives up.
     patience_ends: Option<Duration>,
@@ -48,9 +53,16 @@ impl<H: Host> BulkOnly<H> {
         let wrapper = CommandWrapper::new(self.tag, command, self.shortest_cdb);
         let mut wrapper = Some(self.handle.submit(send(wrapper.as_bytes()))?);
         wrapper.take_if(|_| !together).map(Transfer::wait).transpose()?;
+        let mut lead = None;
         let data = match command.direction {
             // With room for a status that comes in place of the data.
             Direction::In => Some(self.receive(command.length.max(Status::LENGTH), command.timeout_ms)?),
+            Direction::Out if together && data.len() >= 2 * LEAD => {
+                let (first, rest) = data.split_at(LEAD);
+                // It must not time out before the rest does.
+                lead = Some(self.handle.submit(send(first).timeout_ms(2 * command.timeout_ms))?);
+                Some(self.handle.submit(send(rest))?)
+            }
             Direction::Out => Some(self.handle.submit(send(data))?),
             Direction::None => None,
         };
@@ -58,7 +70,7 @@ impl<H: Host> BulkOnly<H> {
         let patience_ends = impatient.then(|| self.host.now() + Duration::from_millis(self.patience_ms.into()));
         let timeout_ms = if impatient { self.patience_ms } else { command.timeout_ms };
         let status = together.then(|| self.receive(Status::LENGTH, timeout_ms)).transpose()?;
-        Ok(Exchange { command: *command, tag: self.tag, wrapper, data, status, patience_ends })
+        Ok(Exchange { command: *command, tag: self.tag, wrapper, data, lead, status, patience_ends })
     }
 
     fn receive(&self, length: u32, timeout_ms: u32) -> usb::Result<H::Transfer> {
@@ -108,6 +120,9 @@ impl<H: Host> BulkOnly<H> {
         let Some(data) = exchange.data.take() else { return Ok(Moved::default()) };
         let began = self.host.now();
         let result = data.wait();
+        // Once the rest has gone, so has the lead. After an error, dropping the lead is enough.
+        let lead = exchange.lead.take().filter(|_| result.is_ok());
+        let result = lead.map_or(result, Transfer::wait);
         let ended = self.host.now();
         match result {
             Ok(bytes) => {

@@ -11,10 +11,14 @@ use crate::Setup;
 
 const SIZE: usize = 12 << 10;
 const COMMAND: usize = 2048;
+/// One command that bulk-only sends in two transfers.
+const LARGE: usize = 384 << 10;
 
 on_each_transport!(
     one_fault_at_any_command_of_a_read_is_survived_or_named,
     one_fault_at_any_command_of_a_write_is_survived_or_named,
+    one_fault_in_a_large_write_is_survived_or_named,
+    an_interrupt_in_a_large_write_loses_nothing,
     a_lasting_fault_gives_right_bytes_or_a_named_error,
     an_interrupt_at_any_await_is_reported_once_and_loses_no_write,
 );
@@ -37,12 +41,19 @@ fn writing(driver: &impl Block, rig: &Rig) -> Result<bool> {
     disk.flush().map(|()| rig.contents() == new)
 }
 
+fn writing_at_once(driver: &impl Block, rig: &Rig) -> Result<bool> {
+    let (mut disk, new) = (open(driver, Some(LARGE as u32))?, noise(2, LARGE));
+    disk.write(0, &Payload::copy_of(&new))?;
+    disk.flush().map(|()| rig.contents() == new)
+}
+
 /// Runs `work`, which says whether the bytes are right, with each fault at each command that a clean run has.
-fn sweep<B: Block>(setup: &Setup<B>, work: impl Fn(&B, &Rig) -> Result<bool>) {
-    let clean = setup.rig(&noise(1, SIZE));
+fn sweep<B: Block>(setup: &Setup<B>, size: usize, work: impl Fn(&B, &Rig) -> Result<bool>) {
+    let old = noise(1, size);
+    let clean = setup.rig(&old);
     assert_eq!(work(&setup.driver(&clean), &clean), Ok(true));
     for fault in kinds().flat_map(|kind| (1..=clean.counts().commands).map(move |at| format!("{kind}@{at}"))) {
-        let rig = setup.rig(&noise(1, SIZE));
+        let rig = setup.rig(&old);
         rig.fault(&fault);
         let expected = match fault.split(['-', '=']).next().unwrap() {
             "unplug" => Some(ErrorKind::Disconnected),
@@ -61,12 +72,31 @@ fn sweep<B: Block>(setup: &Setup<B>, work: impl Fn(&B, &Rig) -> Result<bool>) {
 
 fn one_fault_at_any_command_of_a_read_is_survived_or_named(setup: &Setup<impl Block>) {
     for form in FORMS {
-        sweep(setup, |driver, rig| reading(driver, rig, form));
+        sweep(setup, SIZE, |driver, rig| reading(driver, rig, form));
     }
 }
 
 fn one_fault_at_any_command_of_a_write_is_survived_or_named(setup: &Setup<impl Block>) {
-    sweep(setup, writing);
+    sweep(setup, SIZE, writing);
+}
+
+fn one_fault_in_a_large_write_is_survived_or_named(setup: &Setup<impl Block>) {
+    sweep(setup, LARGE, writing_at_once);
+}
+
+fn an_interrupt_in_a_large_write_loses_nothing(setup: &Setup<impl Block>) {
+    for at in 1.. {
+        let (rig, new, mut interrupts) = (setup.rig(&noise(1, LARGE)), noise(2, LARGE), 0);
+        rig.host.log().interrupt_at = Some(at);
+        let driver = setup.driver(&rig);
+        let mut disk = insist(&mut interrupts, || open(&driver, Some(LARGE as u32)));
+        insist(&mut interrupts, || disk.write(0, &Payload::copy_of(&new)));
+        insist(&mut interrupts, || disk.flush());
+        assert!(rig.contents() == new, "await {at}");
+        if interrupts == 0 {
+            return;
+        }
+    }
 }
 
 fn a_lasting_fault_gives_right_bytes_or_a_named_error(setup: &Setup<impl Block>) {
