@@ -1,5 +1,5 @@
 //! An imported device's connection. One thread sends and keeps time, and another receives,
-//! so a submit never waits for the network and any number of requests share a round trip.
+//! so a submit does not wait for the network and any number of requests share a round trip.
 
 use std::net::{Shutdown, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,6 +19,11 @@ use crate::link::{self, Incoming, Outgoing};
 use crate::wire::operation::DeviceRecord;
 use crate::wire::status;
 use crate::wire::urb::{Header, Message, RET_SUBMIT, RET_UNLINK, RetUnlink};
+
+/// A socket always has room for so few messages of so few bytes, so the submitter sends them itself.
+/// That spares a storage command the wait for another thread to wake.
+const DIRECT_TRANSFERS: usize = 4;
+const DIRECT_BYTES: usize = 1024;
 
 /// Dropping it cancels its transfers and gives the device back.
 pub struct Connection {
@@ -41,6 +46,10 @@ struct State {
     phase: Phase,
     /// When the last reply ended. `None` in the middle of one.
     heard: Option<Instant>,
+    /// `None` while a thread is sending.
+    outgoing: Option<Outgoing>,
+    /// When the sender will wake by itself.
+    alarm: Instant,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,13 +65,14 @@ enum Phase {
 impl Connection {
     /// Sets `lost` if the connection fails.
     pub fn start(peer: Arc<Peer>, import: Import, lost: Arc<AtomicBool>) -> Result<Self, Fault> {
-        let Import { record, mut incoming, mut outgoing } = import;
-        let state = State { ledger: Ledger::new(record.device_id()), phase: Phase::Open, heard: Some(Instant::now()) };
-        let (stream, state) = (outgoing.stream().try_clone()?, Mutex::new(state));
+        let Import { record, mut incoming, outgoing } = import;
+        let (stream, ledger, now) = (outgoing.stream().try_clone()?, Ledger::new(record.device_id()), Instant::now());
+        let state = State { ledger, phase: Phase::Open, heard: Some(now), outgoing: Some(outgoing), alarm: now };
+        let state = Mutex::new(state);
         let shared = Arc::new(Shared { peer, record, stream, lost, state, work: Condvar::new() });
         let (sender, receiver) = (shared.clone(), shared.clone());
         let threads = vec![
-            thread::spawn(move || sender.send(&mut outgoing).unwrap_or_else(|fault| sender.end(&fault))),
+            thread::spawn(move || sender.send().unwrap_or_else(|fault| sender.end(&fault))),
             thread::spawn(move || receiver.receive(&mut incoming).unwrap_or_else(|fault| receiver.end(&fault))),
         ];
         Ok(Self { shared, threads })
@@ -73,10 +83,7 @@ impl Connection {
     }
 
     pub fn submit(&self, request: Request, interval: u32) -> Result<Box<dyn Transfer>, Error> {
-        let sequence = self.shared.update(|state| match state.phase {
-            Phase::Open => state.ledger.submit(request, interval),
-            _ => Err(Error::NoDevice),
-        })?;
+        let sequence = self.shared.submit(request, interval)?;
         Ok(Box::new(RemoteTransfer { shared: self.shared.clone(), sequence: Some(sequence) }))
     }
 
@@ -117,10 +124,39 @@ impl Shared {
         result
     }
 
-    fn send(&self, outgoing: &mut Outgoing) -> Result<(), Fault> {
+    fn submit(&self, request: Request, interval: u32) -> Result<u32, Error> {
+        let mut state = self.lock();
+        if state.phase != Phase::Open {
+            return Err(Error::NoDevice);
+        }
+        let sequence = state.ledger.submit(request, interval)?;
+        if state.ledger.is_light(DIRECT_TRANSFERS, DIRECT_BYTES) {
+            state = self.flush(state).map_err(|fault| {
+                self.end(&fault);
+                Error::NoDevice
+            })?;
+        }
+        let is_due_sooner = state.ledger.first_deadline().is_some_and(|deadline| deadline < state.alarm);
+        if is_due_sooner || !state.ledger.unsent.is_empty() || state.phase != Phase::Open {
+            self.work.notify_one();
+        }
+        Ok(sequence)
+    }
+
+    /// Sends what is unsent, with the state unlocked meanwhile, unless another thread is sending.
+    fn flush<'a>(&'a self, mut state: MutexGuard<'a, State>) -> Result<MutexGuard<'a, State>, Fault> {
+        let Some(mut outgoing) = state.outgoing.take() else { return Ok(state) };
+        let batch = std::mem::take(&mut state.ledger.unsent);
+        drop(state);
+        outgoing.send(batch.iter().flat_map(Message::parts))?;
+        let mut state = self.lock();
+        state.outgoing = Some(outgoing);
+        Ok(state)
+    }
+
+    fn send(&self) -> Result<(), Fault> {
         let patience = self.peer.options.patience;
         let heartbeat = patience / 4;
-        let mut batch = Vec::new();
         // When the server began to owe an answer to an unlink. A submit may rightly go unanswered for ever.
         let mut asked: Option<Instant> = None;
         let mut state = self.lock();
@@ -140,14 +176,11 @@ impl Shared {
                 _ => {}
             }
             let wait = state.ledger.expire(now).map_or(heartbeat, |deadline| heartbeat.min(deadline - now));
-            if state.ledger.unsent.is_empty() {
+            if state.ledger.unsent.is_empty() || state.outgoing.is_none() {
+                state.alarm = now + wait;
                 state = self.work.wait_timeout(state, wait).unwrap().0;
             } else {
-                std::mem::swap(&mut batch, &mut state.ledger.unsent);
-                drop(state);
-                outgoing.send(batch.iter().flat_map(Message::parts))?;
-                batch.clear();
-                state = self.lock();
+                state = self.flush(state)?;
             }
         }
         Ok(())

@@ -121,6 +121,16 @@ impl Ledger {
         None
     }
 
+    pub fn first_deadline(&self) -> Option<Instant> {
+        self.deadlines.first().map(|(deadline, _)| *deadline)
+    }
+
+    /// Whether so few transfers are unanswered, and none of them carried more than so many bytes.
+    pub fn is_light(&self, transfers: usize, bytes: usize) -> bool {
+        let is_small = |shape: Shape| shape.packets == 0 && (shape.is_in || shape.length as usize <= bytes);
+        self.flights.len() + self.unlinks.len() <= transfers && self.flights.values().all(|each| is_small(each.shape))
+    }
+
     pub fn is_owed_an_unlink(&self) -> bool {
         !self.unlinks.is_empty()
     }
