@@ -1,10 +1,14 @@
 //! A TCP proxy that adds latency, and takes no bandwidth.
 
-use std::io::{Read, Write};
+use std::io::{IoSliceMut, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
+use std::os::fd::AsRawFd;
 use std::sync::{Arc, Condvar, Mutex, mpsc};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
+
+use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg, setsockopt, sockopt};
+use nix::sys::time::{TimeVal, TimeValLike};
 
 use crate::rig::listen;
 
@@ -79,15 +83,30 @@ impl Drop for DelayProxy {
     }
 }
 
+/// Reads, and says how long ago the kernel received the last of these bytes.
+/// The delay counts from then, or the proxy's own waking and copying would lengthen it.
+fn receive(stream: &TcpStream, buffer: &mut [u8]) -> nix::Result<(usize, Duration)> {
+    let (mut parts, mut control) = ([IoSliceMut::new(buffer)], nix::cmsg_space!(TimeVal));
+    let message = recvmsg::<()>(stream.as_raw_fd(), &mut parts, Some(&mut control), MsgFlags::empty())?;
+    let waited = message.cmsgs()?.find_map(|control| match control {
+        ControlMessageOwned::ScmTimestamp(time) => {
+            (UNIX_EPOCH + Duration::from_micros(time.num_microseconds() as u64)).elapsed().ok()
+        }
+        _ => None,
+    });
+    Ok((message.bytes, waited.unwrap_or_default()))
+}
+
 impl Shared {
-    fn carry(self: &Arc<Self>, mut from: TcpStream, mut to: TcpStream, delay: Duration, is_reply: bool) {
+    fn carry(self: &Arc<Self>, from: TcpStream, mut to: TcpStream, delay: Duration, is_reply: bool) {
         to.set_nodelay(true).unwrap();
+        setsockopt(&from, sockopt::ReceiveTimestamp, &true).unwrap();
         let (line, delayed) = mpsc::channel::<(Instant, Vec<u8>)>();
         let (reading, writing) = (self.clone(), self.clone());
         thread::spawn(move || {
             let mut buffer = vec![0; CHUNK];
-            while let Ok(count @ 1..) = from.read(&mut buffer) {
-                let due = Instant::now() + delay;
+            while let Ok((count @ 1.., waited)) = receive(&from, &mut buffer) {
+                let due = Instant::now() + delay.saturating_sub(waited);
                 reading.state.lock().unwrap().sent += if is_reply { 0 } else { count };
                 if line.send((due, buffer[..count].to_vec())).is_err() {
                     break;

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::net::{Ipv6Addr, TcpListener};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use usbstack_backend::TransferKind::{Bulk, Isochronous};
-use usbstack_backend::{Backend, Device, DeviceInfo, Error, Request};
+use usbstack_backend::{Backend, Device, DeviceInfo, Error, Request, Setup};
 use usbstack_emulator::{Event, Reply};
 use usbstack_usbip::{Options, Remote, Server};
 use usbstack_usbip_tests::scripted::*;
@@ -168,4 +168,18 @@ fn an_isochronous_stream_with_enough_queued_loses_no_packet() {
 #[test]
 fn an_isochronous_stream_with_one_transfer_loses_each_round_trip() {
     assert!(frames_lost(1, 40) >= 4 * 9);
+}
+
+/// The benchmark's figures rest on this.
+#[test]
+fn the_delay_proxy_never_answers_before_its_round_trip() {
+    let (rig, round_trip) = (Rig::new(None), Duration::from_millis(2));
+    let proxy = DelayProxy::start(rig.server.address(), round_trip);
+    let handle = first(&Remote::connect(&proxy.address().to_string()).unwrap()).open().unwrap();
+    let get_status = Setup { request_type: 0x80, ..Setup::default() };
+    for _ in 0..50 {
+        let start = Instant::now();
+        assert_eq!(handle.submit(Request::control_in(get_status, 2)).unwrap().wait().status, Ok(()));
+        assert!(start.elapsed() >= round_trip);
+    }
 }
