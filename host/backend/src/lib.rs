@@ -107,6 +107,7 @@ impl DeviceInfo {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Speed {
     Unknown,
     Low,

@@ -57,7 +57,8 @@ macro_rules! wit_conversions {
                     Speed::High => UsbSpeed::High,
                     Speed::Super => UsbSpeed::Super,
                     Speed::SuperPlus => UsbSpeed::SuperPlus,
-                    Speed::SuperPlusX2 => UsbSpeed::SuperPlusX2,
+                    // WASI USB names nothing faster.
+                    _ => UsbSpeed::SuperPlusX2,
                 },
             }
         }

@@ -91,7 +91,7 @@ impl Sandbox {
         self.call(async |store| linked.instantiate_async(store).await)
     }
 
-    /// Whether the instance is a `wasi:cli` command.
+    /// The instance as a `wasi:cli` command, if it is one.
     pub fn command(&mut self, instance: &Instance) -> Result<Command> {
         let command = Command::new(&mut self.store, instance).map_err(anyhow::Error::from);
         command.ok().context("it is not a command: it does not export wasi:cli/run")

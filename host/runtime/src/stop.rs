@@ -19,6 +19,7 @@ pub(crate) enum Stage {
 
 /// The error of a call that [`Stop::end`] cut short.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Stopped;
 
 impl fmt::Display for Stopped {

@@ -30,7 +30,7 @@ fn class_names() -> String {
 
 impl Rule {
     /// Whether the rule names the whole of this device.
-    pub fn names(&self, device: &DeviceInfo) -> bool {
+    pub(super) fn names(&self, device: &DeviceInfo) -> bool {
         match self {
             Self::All => true,
             Self::Vendor(vendor) => device.id().0 == *vendor,
