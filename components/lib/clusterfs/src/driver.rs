@@ -1,6 +1,6 @@
 //! Choosing the disk to open or format.
 
-use usbstack_storage::{Block, Disk, DiskInfo, Error, ErrorKind, FormatOptions, OpenOptions, Result, Selector};
+use usbstack_storage::{Block, Disk, DiskId, DiskInfo, Error, ErrorKind, FormatOptions, OpenOptions, Result, Selector};
 
 use crate::{ClusterFs, Format, Store, foreign, write_zeros};
 
@@ -14,18 +14,49 @@ pub fn open<F: Format, B: Block>(block: &B, selector: Selector, options: OpenOpt
     for disk in &disks {
         match mount(block.open(disk.id, options)?) {
             // A refusal to write must not send the writes to the next disk.
-            Ok(fs) if options.write => return fs.into_writable(),
+            Ok(fs) if options.write => {
+                check_earlier_units(block, selector, disk.id)?;
+                return own_failure(&failures)
+                    .map_or_else(|| fs.into_writable(), |error| Err(in_the_way(error, disk.id)));
+            }
             Ok(fs) => return Ok(fs),
             Err(error) if matches!(error.kind, ErrorKind::Interrupted | ErrorKind::Disconnected) => return Err(error),
             Err(error) if disks.len() > 1 => failures.push(error.context(place(disk))),
             Err(error) => failures.push(error),
         }
     }
-    if let Some(own) = failures.iter().find(|error| error.kind != ErrorKind::Unrecognized) {
-        return Err(own.clone());
+    if let Some(error) = own_failure(&failures) {
+        return Err(error);
     }
     let found: Vec<_> = failures.into_iter().map(|error| error.message).collect();
     Err(if found.is_empty() { no_disk() } else { ErrorKind::Unrecognized.because(found.join("; ")) })
+}
+
+/// The first failure of a disk that may hold a volume of ours.
+fn own_failure(failures: &[Error]) -> Option<Error> {
+    failures.iter().find(|error| error.kind != ErrorKind::Unrecognized).cloned()
+}
+
+/// A listing leaves out a unit that fails, and that may be the one that the user means.
+fn check_earlier_units(block: &impl Block, selector: Selector, chosen: DiskId) -> Result<()> {
+    for unit in selector.unit.unwrap_or(0)..chosen.unit {
+        match block.list_disks(Selector { unit: Some(unit), ..selector }) {
+            Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
+            Err(error) if !matches!(error.kind, ErrorKind::NoDisk | ErrorKind::NoMedium) => {
+                return Err(in_the_way(error.context(format_args!("unit {unit}")), chosen));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn in_the_way(error: Error, chosen: DiskId) -> Error {
+    error.kind.because(format!("{error}; to write to the next volume instead, pass {}", flags(chosen)))
+}
+
+fn flags(id: DiskId) -> String {
+    format!("--lun {} --partition {}", id.unit, id.partition)
 }
 
 fn mount<F: Format, D: Disk>(disk: D) -> Result<ClusterFs<D, F>> {
@@ -48,7 +79,7 @@ fn no_disk() -> Error {
     ErrorKind::NoDisk.because("there is no disk")
 }
 
-/// Formats the first listed disk, if `options` asks for one of `names`. `plan` may refuse; only then is the
+/// Formats the one listed disk, if `options` asks for one of `names`. `plan` may refuse; only then is the
 /// disk touched. `write` gives the name to record for the partition.
 pub fn format<B: Block, Plan>(
     block: &B,
@@ -59,12 +90,23 @@ pub fn format<B: Block, Plan>(
     write: impl FnOnce(Plan, &mut B::Disk) -> Result<&'static str>,
 ) -> Result<()> {
     if !names.contains(&options.format.as_str()) {
-        let message = format!("this driver makes {}, not {}", names.join(", "), options.format);
+        let message = format!("the {} driver makes {}, not {}", names[0], names.join(", "), options.format);
         return Err(ErrorKind::Unrecognized.because(message));
     }
-    let info = block.list_disks(selector)?.into_iter().next().ok_or_else(no_disk)?;
-    crate::store::check_block_size(&info)?;
-    let plan = plan(&info, options)?;
+    let disks = block.list_disks(selector)?;
+    let info = match &disks[..] {
+        [] => return Err(no_disk()),
+        [only] => only,
+        // The first need not be the one that `open` shows.
+        [first, ..] => {
+            let (count, first) = (disks.len(), flags(first.id));
+            let message = format!("the drive has {count} volumes; name the one to erase, as in {first}");
+            return Err(ErrorKind::Ambiguous.because(message));
+        }
+    };
+    check_earlier_units(block, selector, info.id)?;
+    crate::store::check_block_size(info)?;
+    let plan = plan(info, options)?;
     let mut disk = block.open(info.id, OpenOptions { write: true, max_transfer: None })?;
     // The old volume must be gone before its tables are, or a cut would leave it looking sound.
     write_zeros(&mut disk, 0..WIPED.min(info.size))?;

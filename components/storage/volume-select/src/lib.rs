@@ -6,6 +6,9 @@ use usbstack_storage::{DiskId, Error, ErrorKind, FileSystem, FormatOptions, Open
 
 pub use either::Either;
 
+/// Earlier partitions that are looked at before a write. Linux stops at 255.
+const MAX_PARTITIONS: u32 = 256;
+
 /// Opens whichever of two drivers' volumes comes first on the drive. The first driver wins a tie.
 pub struct Select<A, B>(pub A, pub B);
 
@@ -20,6 +23,10 @@ fn is_final(error: &Error) -> bool {
 
 fn nothing_precedes(id: DiskId, selector: Selector) -> bool {
     id.unit == selector.unit.unwrap_or(0) && id.partition <= selector.partition.unwrap_or(1)
+}
+
+fn exactly(id: DiskId) -> Selector {
+    Selector { drive: Some(id.drive), unit: Some(id.unit), partition: Some(id.partition) }
 }
 
 impl<A: Volume, B: Volume> Select<A, B> {
@@ -37,6 +44,29 @@ impl<A: Volume, B: Volume> Select<A, B> {
             (Err(first), Err(second)) => Err(more_telling(first, second)),
         }
     }
+
+    /// Refuses to write to `chosen` if reading passed over a volume that the user may mean.
+    fn check_earlier(&self, selector: Selector, options: OpenOptions, chosen: DiskId) -> Result<()> {
+        let units = (selector.unit.unwrap_or(0)..chosen.unit)
+            .map(|unit| ("unit", unit.into(), Selector { unit: Some(unit), ..selector }));
+        let partitions = (selector.partition.unwrap_or(1)..chosen.partition.min(MAX_PARTITIONS))
+            .map(|number| ("partition", number, Selector { partition: Some(number), ..exactly(chosen) }));
+        for (what, number, earlier) in units.chain(partitions) {
+            match self.find(earlier, options) {
+                Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
+                Err(Error { kind: ErrorKind::Unrecognized | ErrorKind::NoDisk | ErrorKind::NoMedium, .. }) => {}
+                Err(error) => {
+                    let flags = format!("--lun {} --partition {}", chosen.unit, chosen.partition);
+                    let message =
+                        format!("{what} {number}: {error}; to write to the next volume instead, pass {flags}");
+                    return Err(error.kind.because(message));
+                }
+                // A system partition, which is opened only by its number.
+                Ok(_) => {}
+            }
+        }
+        Ok(())
+    }
 }
 
 /// A driver that knew the volume for its own has more to say than one that did not.
@@ -53,24 +83,28 @@ where
 
     fn open(&self, selector: Selector, options: OpenOptions) -> Result<Self::FileSystem> {
         // Always choose as a reader would. Otherwise writes that one volume refuses would land on the next.
-        let found = self.find(selector, OpenOptions { write: false, ..options })?;
+        let reading = OpenOptions { write: false, ..options };
+        let found = self.find(selector, reading)?;
         if !options.write {
             return Ok(found);
         }
         let (id, is_first) = (found.info().disk.id, matches!(found, Either::First(_)));
         drop(found);
-        let exact = Selector { drive: Some(id.drive), unit: Some(id.unit), partition: Some(id.partition) };
+        self.check_earlier(selector, reading, id)?;
         if is_first {
-            self.0.open(exact, options).map(Either::First)
+            self.0.open(exactly(id), options).map(Either::First)
         } else {
-            self.1.open(exact, options).map(Either::Second)
+            self.1.open(exactly(id), options).map(Either::Second)
         }
     }
 
     fn format(&self, selector: Selector, options: &FormatOptions) -> Result<()> {
         match self.0.format(selector, options) {
             Err(first) if first.kind == ErrorKind::Unrecognized => {
-                self.1.format(selector, options).map_err(|second| more_telling(first, second))
+                self.1.format(selector, options).map_err(|second| match second.kind {
+                    ErrorKind::Unrecognized => second.kind.because(format!("{first}; {second}")),
+                    _ => second,
+                })
             }
             done => done,
         }

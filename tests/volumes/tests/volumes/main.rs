@@ -19,6 +19,7 @@ macro_rules! on_both {
     )+};
 }
 
+mod choosing;
 mod exfat;
 mod failures;
 mod fat;

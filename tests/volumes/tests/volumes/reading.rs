@@ -2,10 +2,7 @@
 
 use usbstack_exfat::Exfat;
 use usbstack_fat::Fat;
-use usbstack_storage::{
-    Block, DiskId, DiskInfo, EntryKind, ErrorKind, Extent, FileRange, FileSystem, Form, OpenOptions, Payload, Result,
-    Selector, Times, Volume,
-};
+use usbstack_storage::{Block, EntryKind, ErrorKind, Extent, FileRange, FileSystem, Form, Payload, Times, Volume};
 use usbstack_testkit::{Call, TestDisk, noise};
 use usbstack_volume_tests::Files;
 
@@ -121,36 +118,4 @@ fn other_file_systems_are_named() {
     assert!(refused(on_fat, ErrorKind::Unrecognized).starts_with("this is FAT32"));
     let on_exfat = Fat(exfat(8 * MIB, &[]).disk).open(selector, options);
     assert!(refused(on_exfat, ErrorKind::Unrecognized).starts_with("this is exFAT"));
-}
-
-struct Partitions(Vec<Disk>);
-
-impl Block for Partitions {
-    type Disk = Disk;
-
-    fn list_disks(&self, selector: Selector) -> Result<Vec<DiskInfo>> {
-        let numbered = |(partition, disk): (u32, &Disk)| {
-            Ok(DiskInfo { id: DiskId { partition, ..DiskId::default() }, ..disk.list_disks(selector)?.remove(0) })
-        };
-        (1..).zip(&self.0).map(numbered).collect()
-    }
-
-    fn open(&self, id: DiskId, options: OpenOptions) -> Result<Disk> {
-        self.0[id.partition as usize - 1].open(id, options)
-    }
-}
-
-#[test]
-fn the_first_readable_disk_is_opened_or_else_the_most_telling_error_given() {
-    let [broken, dirty, sound] = ["broken", "dirty", "sound"].map(|label| exfat(8 * MIB, &["-L", label]));
-    [600, 12 * 512 + 600].iter().for_each(|&offset| broken.poke(offset, &[1]));
-    dirty.poke(106, &[2]);
-    let foreign = fat(8 * MIB, &[]).disk;
-    let open = |disks: &[&Disk], write| {
-        let driver = Exfat(Partitions(disks.iter().copied().cloned().collect()));
-        driver.open(Selector::default(), OpenOptions { write, max_transfer: None }).map(|fs| fs.info().label)
-    };
-    assert_eq!(open(&[&foreign, &broken.disk, &sound.disk, &dirty.disk], false).unwrap(), "sound");
-    assert!(refused(open(&[&foreign, &broken.disk], false), ErrorKind::Damaged).starts_with("partition 2: "));
-    refused(open(&[&dirty.disk, &sound.disk], true), ErrorKind::ReadOnly);
 }
