@@ -12,7 +12,7 @@ pub fn open<F: Format, B: Block>(block: &B, selector: Selector, options: OpenOpt
     let mut failures = Vec::new();
     let disks = block.list_disks(selector)?;
     for disk in &disks {
-        match mount(block.open(disk.id, options)?) {
+        match mount(block.open(disk.id, options)?, options.write) {
             // A refusal to write must not send the writes to the next disk.
             Ok(fs) if options.write => {
                 check_earlier_units(block, selector, disk.id)?;
@@ -59,12 +59,15 @@ fn flags(id: DiskId) -> String {
     format!("--lun {} --partition {}", id.unit, id.partition)
 }
 
-fn mount<F: Format, D: Disk>(disk: D) -> Result<ClusterFs<D, F>> {
+fn mount<F: Format, D: Disk>(disk: D, write: bool) -> Result<ClusterFs<D, F>> {
     let mut store = Store::new(disk)?;
-    match F::recognize(&mut store)? {
-        Some((format, geometry)) => ClusterFs::mount(format, store, geometry),
-        None => Err(ErrorKind::Unrecognized.because(foreign::describe(&mut store)?)),
+    let Some((format, geometry)) = F::recognize(&mut store)? else {
+        return Err(ErrorKind::Unrecognized.because(foreign::describe(&mut store)?));
+    };
+    if !write {
+        store.start_rescue(&geometry);
     }
+    ClusterFs::mount(format, store, geometry)
 }
 
 fn place(disk: &DiskInfo) -> String {

@@ -1,6 +1,6 @@
 //! Naming what a disk holds.
 
-use usbstack_storage::{Disk, Result};
+use usbstack_storage::{Disk, ErrorKind, Result};
 
 use crate::Store;
 
@@ -33,11 +33,13 @@ const SIGNATURES: &[(u64, &[u8], &str)] = &[
 /// A disk that starts with this many equal bytes is called blank.
 const BLANK: usize = 4096;
 
-/// The name of what the disk holds, going by signatures alone.
+/// The name of what the disk holds, going by the signatures that can be read.
 pub fn identify<D: Disk>(store: &mut Store<D>) -> Result<Option<&'static str>> {
     for &(offset, signature, name) in SIGNATURES {
-        if store.peek(offset, signature.len())?.is_some_and(|bytes| bytes == signature) {
-            return Ok(Some(name));
+        match store.peek(offset, signature.len()) {
+            Ok(Some(bytes)) if bytes == signature => return Ok(Some(name)),
+            Err(error) if error.kind != ErrorKind::Device => return Err(error),
+            _ => {}
         }
     }
     Ok(None)

@@ -86,22 +86,28 @@ pub struct BootSector {
 
 /// The boot sector to go by and, if that is the backup, what is wrong with the main one.
 pub fn find<D: Disk>(store: &mut Store<D>) -> Result<Option<(BootSector, Option<Error>)>> {
-    if let Some(main) = BootSector::read(store, 0)? {
-        return Ok((identify(store)? != Some("BitLocker")).then_some((main, None)));
-    }
+    let unreadable = match BootSector::read(store, 0) {
+        Ok(Some(main)) => return Ok((identify(store)? != Some("BitLocker")).then_some((main, None))),
+        Ok(None) => None,
+        Err(error) if error.kind == ErrorKind::Device => Some(error),
+        Err(error) => return Err(error),
+    };
     // Formatting as something else can leave our backup behind.
     let signature = identify(store)?;
     if signature.is_some_and(|name| !name.starts_with("FAT")) {
         return Ok(None);
     }
-    let fault = damaged("its FAT boot sector is invalid");
+    let invalid = || damaged("its FAT boot sector is invalid");
     for size in SECTOR_SIZES {
-        let backup = BootSector::read(store, (BACKUP_SECTOR * size).into())?;
-        if let Some(backup) = backup.filter(|boot| boot.fat32.is_some() && boot.parameters.bytes_per_sector == size) {
-            return Ok(Some((backup, Some(fault))));
+        match BootSector::read(store, (BACKUP_SECTOR * size).into()) {
+            Ok(Some(backup)) if backup.fat32.is_some() && backup.parameters.bytes_per_sector == size => {
+                return Ok(Some((backup, Some(unreadable.unwrap_or_else(invalid)))));
+            }
+            Err(error) if error.kind != ErrorKind::Device => return Err(error),
+            _ => {}
         }
     }
-    signature.map_or(Ok(None), |_| Err(fault))
+    unreadable.or_else(|| signature.map(|_| invalid())).map_or(Ok(None), Err)
 }
 
 fn take<T: FromBytes>(bytes: &mut &[u8]) -> T {

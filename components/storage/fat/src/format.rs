@@ -50,12 +50,16 @@ impl Format for FatFormat {
             Width::Fat16 => ("FAT16", 0x8000),
             _ => ("FAT32", 0x0800_0000),
         };
+        let (flags, table_damage) = match heap.geometry.table.get(&mut heap.store, 1) {
+            Err(error) if error.kind == ErrorKind::Device => (clean, Some(error)),
+            flags => (flags?, None),
+        };
         Ok(Summary {
             format,
             label: label.map(|label| short_name::text(&label)).unwrap_or_default(),
             serial: identity.map_or(0, |identity| identity.serial.get()),
-            dirty: self.boot.is_dirty() || heap.geometry.table.get(&mut heap.store, 1)? & clean != clean,
-            damage: self.boot_damage.take(),
+            dirty: self.boot.is_dirty() || flags & clean != clean,
+            damage: self.boot_damage.take().or(table_damage),
         })
     }
 

@@ -219,7 +219,7 @@ pub fn read<D: Disk>(unit: &mut Unit<D>) -> Result<Table> {
     let header = &replica.head.header;
     let before = 0..header.first_usable_lba.get().max(PRIMARY_LBA + 1);
     let after = header.last_usable_lba.get().saturating_add(1)..u64::MAX;
-    Ok(Table { partitions: partitions.collect(), reserved: vec![before, after] })
+    Ok(Table { partitions: partitions.collect(), reserved: vec![before, after], unreadable: None })
 }
 
 /// 5.3.2: the backup is updated first, so that one replica is whole at every moment.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use usbstack_storage::{Disk, Result};
+use usbstack_storage::{Disk, ErrorKind, Result};
 use zerocopy::little_endian::U32;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
@@ -94,12 +94,19 @@ impl Entry {
 pub fn read<D: Disk>(unit: &mut Unit<D>, master: &Record) -> Result<Table> {
     let mut partitions: Vec<_> = master.used().map(|(slot, entry)| entry.partition(slot as u32 + 1, 0, slot)).collect();
     let mut records = vec![0];
-    let mut number = FIRST_LOGICAL;
+    let (mut number, mut unreadable) = (FIRST_LOGICAL, None);
     for extended in master.used().filter(|(_, entry)| entry.is_extended()).map(|(_, entry)| entry.span(0)) {
         let mut next = Some(extended.start);
         // A chain that breaks or loops keeps the partitions before the fault.
         while let Some(lba) = next.filter(|lba| records.len() <= MAX_EXTENDED_RECORDS && !records.contains(lba)) {
-            let Some(record) = Record::read(unit, lba)? else { break };
+            let record = match Record::read(unit, lba) {
+                Err(error) if error.kind == ErrorKind::Device => {
+                    unreadable = Some(error);
+                    None
+                }
+                record => record?,
+            };
+            let Some(record) = record else { break };
             records.push(lba);
             // Some tools leave junk in the last two slots.
             let plausible = |slot: usize, entry: &Entry| slot < 2 || entry.span(lba).end <= extended.end;
@@ -112,7 +119,7 @@ pub fn read<D: Disk>(unit: &mut Unit<D>, master: &Record) -> Result<Table> {
                 record.used().find(|(_, entry)| entry.is_extended()).map(|(_, link)| link.span(extended.start).start);
         }
     }
-    Ok(Table { partitions, reserved: records.into_iter().map(|lba| lba..lba + 1).collect() })
+    Ok(Table { partitions, reserved: records.into_iter().map(|lba| lba..lba + 1).collect(), unreadable })
 }
 
 /// The partition type of a file system.

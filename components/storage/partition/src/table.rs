@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use usbstack_storage::{Disk, DiskId, DiskInfo, ErrorKind, Result};
+use usbstack_storage::{Disk, DiskId, DiskInfo, Error, ErrorKind, Result};
 
 use crate::unit::{Unit, blocks};
 use crate::{gpt, mbr};
@@ -32,15 +32,30 @@ pub struct Table {
     pub partitions: Vec<Partition>,
     /// The blocks that the table keeps for itself. Empty if there is no table.
     pub reserved: Vec<Range<u64>>,
+    /// A block of it could not be read, so it may list more or other partitions.
+    pub unreadable: Option<Error>,
 }
 
 impl Table {
     pub fn read<D: Disk>(unit: &mut Unit<D>) -> Result<Self> {
-        match mbr::Record::read_first(unit)? {
-            None => Ok(Self::default()),
-            Some(record) if record.protects_gpt() => gpt::read(unit),
-            Some(record) => mbr::read(unit, &record),
+        match mbr::Record::read_first(unit) {
+            Ok(None) => Ok(Self::default()),
+            Ok(Some(record)) if record.protects_gpt() => gpt::read(unit),
+            Ok(Some(record)) => mbr::read(unit, &record),
+            Err(error) if error.kind == ErrorKind::Device => match gpt::read(unit) {
+                Ok(table) => Ok(Self { unreadable: Some(error), ..table }),
+                // The whole unit is not taken unasked: a format would then erase every partition.
+                Err(Error { kind: ErrorKind::Damaged, .. }) => {
+                    Err(error.kind.because(format!("{error}; if the disk has no partitions, pass --partition 0")))
+                }
+                Err(error) => Err(error),
+            },
+            Err(error) => Err(error),
         }
+    }
+
+    fn check_whole(&self) -> Result<()> {
+        self.unreadable.clone().map_or(Ok(()), |error| Err(error.context("part of the partition table is unreadable")))
     }
 
     pub fn is_absent(&self) -> bool {
@@ -49,6 +64,7 @@ impl Table {
 
     pub fn find(&self, number: u32, unit: &DiskInfo) -> Result<&Partition> {
         let Some(partition) = self.partitions.iter().find(|partition| partition.number == number) else {
+            self.check_whole()?;
             return Err(ErrorKind::NoDisk.because(format!("no partition {number}: the disk has {}", self.summary())));
         };
         if !partition.starts_on(unit) {
@@ -65,6 +81,7 @@ impl Table {
             Some(first) if present.is_empty() => self.find(first.number, unit).map(|first| vec![first]),
             Some(_) => Ok(present),
             None => {
+                self.check_whole()?;
                 let advice = if self.partitions.is_empty() {
                     "--partition 0 is the whole disk"
                 } else {
@@ -77,6 +94,7 @@ impl Table {
 
     /// Refuses a partition whose writes could destroy something else.
     pub fn check_writable(&self, partition: &Partition, unit: &DiskInfo) -> Result<()> {
+        self.check_whole()?;
         let overlaps = |other: &Range<u64>| other.start < partition.span.end && partition.span.start < other.end;
         let mut others = self.partitions.iter().filter(|other| other.number != partition.number);
         let fault = if partition.span.end > blocks(unit) {

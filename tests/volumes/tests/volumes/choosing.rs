@@ -10,6 +10,7 @@ use usbstack_storage::{
 use usbstack_testkit::{Call, NeverHeld, noise};
 use usbstack_volume_select::Select;
 
+use crate::failing::Failing;
 use crate::image::{Disk, Image, MIB, exfat, fat, refused};
 
 const ANY: Selector = Selector { drive: None, unit: None, partition: None };
@@ -182,4 +183,27 @@ fn of_several_volumes_the_one_to_format_must_be_named() {
 fn an_unknown_format_is_told_what_both_drivers_make() {
     let message = refused(format(&both(&fat(SIZE, &[]).disk), ANY, "ntfs"), ErrorKind::Unrecognized);
     assert!(message.contains("makes exfat, not ntfs") && message.contains("fat32, not ntfs"), "{message}");
+}
+
+#[test]
+fn a_gpt_is_read_without_its_first_block() {
+    let driver = both(&Failing::with_bad_bytes(&unit("gpt", &[("L", &sound_exfat("SOUND"))]).disk, &[0]));
+    assert_eq!(label(&driver, ANY, false).unwrap(), "SOUND");
+    refused(label(&driver, ANY, true), ErrorKind::Device);
+}
+
+#[test]
+fn an_unreadable_extended_record_leaves_the_primary_partitions() {
+    let image = unit("dos", &[("7", &sound_exfat("SOUND")), ("5", &[])]);
+    let driver = both(&Failing::with_bad_bytes(&image.disk, &[MIB + SIZE]));
+    assert_eq!(label(&driver, ANY, false).unwrap(), "SOUND");
+    refused(label(&driver, Selector { partition: Some(5), ..ANY }, false), ErrorKind::Device);
+    refused(label(&driver, ANY, true), ErrorKind::Device);
+}
+
+#[test]
+fn an_unreadable_first_block_names_the_way_to_a_backup_boot_sector() {
+    let driver = both(&Failing::with_bad_bytes(&fat(40 * MIB, &["-F32", "-n", "SOUND"]).disk, &[0]));
+    assert!(refused(label(&driver, ANY, false), ErrorKind::Device).ends_with("--partition 0"));
+    assert_eq!(label(&driver, Selector { partition: Some(0), ..ANY }, false).unwrap(), "SOUND");
 }

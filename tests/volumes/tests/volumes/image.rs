@@ -44,7 +44,7 @@ impl<V: Volume> Image<V> {
     }
 
     pub fn open(&self, write: bool) -> Result<V::FileSystem> {
-        self.driver.open(Selector::default(), OpenOptions { write, max_transfer: None })
+        open(&self.driver, write)
     }
 
     pub fn reader(&self) -> V::FileSystem {
@@ -82,6 +82,10 @@ impl<V: Volume> Image<V> {
     pub fn poke(&self, offset: u64, bytes: &[u8]) {
         self.file.as_file().write_all_at(bytes, offset).unwrap();
     }
+}
+
+pub fn open<V: Volume>(driver: &V, write: bool) -> Result<V::FileSystem> {
+    driver.open(Selector::default(), OpenOptions { write, max_transfer: None })
 }
 
 /// The message of an error that must be of this kind.

@@ -19,8 +19,10 @@ macro_rules! on_both {
     )+};
 }
 
+mod bad_sectors;
 mod choosing;
 mod exfat;
+mod failing;
 mod failures;
 mod fat;
 mod format;

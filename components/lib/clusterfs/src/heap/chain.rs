@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use usbstack_storage::{Disk, Error, Result};
+use usbstack_storage::{Disk, Error, ErrorKind, Result};
 
 use super::table::{Link, Table};
 use crate::{Store, damaged};
@@ -51,20 +51,22 @@ impl Chain {
             if chain.length < wanted {
                 chain.push(cluster..cluster + 1);
             }
-            let (sound, ending) = match table.follow(store, cluster)? {
-                Link::Next(next) if next != anchor => {
+            let (sound, ending) = match table.follow(store, cluster) {
+                Ok(Link::Next(next)) if next != anchor => {
                     if step > 2 * anchored_at {
                         (anchor, anchored_at) = (next, step);
                     }
                     cluster = next;
                     continue;
                 }
-                Link::Next(_) => {
+                Ok(Link::Next(_)) => {
                     let fault = damaged(format!("the chain from cluster {first} loops"));
                     (length_before_repeat(table, store, first, step - anchored_at)?, Ending::Fault(fault))
                 }
-                Link::End => (step, Ending::End),
-                Link::Broken => (step, Ending::Fault(damaged(format!("the chain breaks at cluster {cluster}")))),
+                Ok(Link::End) => (step, Ending::End),
+                Ok(Link::Broken) => (step, Ending::Fault(damaged(format!("the chain breaks at cluster {cluster}")))),
+                Err(error) if error.kind == ErrorKind::Device && store.is_rescuing() => (step, Ending::Fault(error)),
+                Err(error) => return Err(error),
             };
             if sound <= wanted.into() {
                 (chain.length, chain.ending) = (sound as u32, ending);

@@ -27,7 +27,29 @@ impl<D: Disk> Medium<D> {
         Self { disk, changing: false, write_in_flight: false, unflushed: false, interruption: None, failure: None }
     }
 
-    pub fn call<T>(&mut self, mut call: impl FnMut(&mut D) -> Result<T>) -> Result<T> {
+    pub fn call<T>(&mut self, call: impl FnMut(&mut D) -> Result<T>) -> Result<T> {
+        let result = self.attempt(call);
+        self.needed(result)
+    }
+
+    /// A change cannot do without this, so a failure leaves it half made.
+    pub fn needed<T>(&mut self, result: Result<T>) -> Result<T> {
+        if let Err(error) = &result
+            && self.changing
+        {
+            self.failure.get_or_insert_with(|| error.clone());
+        }
+        result
+    }
+
+    /// Waits for a write in flight, if there is one, by reading a byte that is needed anyway.
+    /// A later failure is then known not to be the write's.
+    pub fn settle(&mut self, offset: u64) -> Result<()> {
+        if self.write_in_flight { self.call(|disk| disk.read_exact(offset, &mut [0])) } else { Ok(()) }
+    }
+
+    /// As [`call`](Self::call), for what a change may be able to do without.
+    pub fn attempt<T>(&mut self, mut call: impl FnMut(&mut D) -> Result<T>) -> Result<T> {
         let mut result = call(&mut self.disk);
         for _ in 0..MAX_INTERRUPTIONS {
             match result {
@@ -38,9 +60,7 @@ impl<D: Disk> Medium<D> {
         }
         match &result {
             Err(error) if error.kind == ErrorKind::Interrupted && !self.changing => return result,
-            Err(error) if self.changing || self.write_in_flight => {
-                _ = self.failure.get_or_insert_with(|| error.clone())
-            }
+            Err(error) if self.write_in_flight => _ = self.failure.get_or_insert_with(|| error.clone()),
             _ => {}
         }
         self.write_in_flight = false;

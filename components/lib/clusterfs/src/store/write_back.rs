@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use usbstack_storage::{Disk, Payload, Result};
 
-use super::{PAGE, SECTOR, Store, zero_writes};
+use super::{PAGE, Page, SECTOR, Store, zero_writes};
 
 /// For each phase. Together they stay below half of the cache.
 const MAX_CHANGED_PAGES: usize = 224;
@@ -54,7 +54,7 @@ impl<D: Disk> Store<D> {
         while !bytes.is_empty() {
             let (number, start) = (offset / PAGE, offset % PAGE);
             let (part, rest) = bytes.split_at(bytes.len().min((PAGE - start) as usize));
-            let old = &mut self.page(number, end)?[start as usize..][..part.len()];
+            let old = self.cached(offset, part.len(), end)?;
             if old != part {
                 old.copy_from_slice(part);
                 let first = start / block * block / SECTOR;
@@ -84,6 +84,13 @@ impl<D: Disk> Store<D> {
             let start = range.start.saturating_sub(number * PAGE) as usize;
             let end = (range.end - number * PAGE).min(page.bytes.len() as u64) as usize;
             page.bytes[start..end].fill(0);
+            page.missing.retain(|block, _| !range.contains(block));
+        }
+        // The first entries come next, and need not wait for these zeros to be read back.
+        if range.start.is_multiple_of(PAGE) && range.end - range.start >= PAGE {
+            self.make_room();
+            let page = Page { bytes: vec![0; PAGE as usize].into(), last_used: self.clock, missing: BTreeMap::new() };
+            self.pages.insert(range.start / PAGE, page);
         }
         zero_writes(range).try_for_each(|(offset, zeros)| self.write_data(offset, &zeros))
     }
