@@ -16,7 +16,7 @@ const MAX_CACHED_READ: u32 = 64 << 10;
 
 pub struct Cache<B> {
     below: B,
-    /// Open disks can overlap, so they share one store. It goes with the last of them, as the medium may then change.
+    /// Open disks can overlap, so they share one store. It goes with the last of them.
     store: RefCell<Weak<RefCell<Store>>>,
 }
 
@@ -24,8 +24,9 @@ pub struct CachedDisk<D> {
     below: D,
     info: DiskInfo,
     store: Rc<RefCell<Store>>,
-    /// The last write may yet fail. The next call must report that, and only the disk below can.
-    write_in_flight: bool,
+    /// The store's epoch when the disk below last answered a read. Until it has in this one, the store is not used:
+    /// only that disk can report a failed write, or that its medium has gone.
+    answered_in: Option<u64>,
 }
 
 impl<B> Cache<B> {
@@ -48,12 +49,22 @@ impl<B: Block> Block for Cache<B> {
             return Err(ErrorKind::Protocol.because("the disk reports an impossible size"));
         }
         let store = self.store.borrow().upgrade().unwrap_or_default();
+        // The disks that filled it may have had another medium.
+        store.borrow_mut().clear();
         self.store.replace(Rc::downgrade(&store));
-        Ok(CachedDisk { below, info, store, write_in_flight: false })
+        Ok(CachedDisk { below, info, store, answered_in: None })
     }
 }
 
 impl<D: Disk> CachedDisk<D> {
+    fn call<T>(&mut self, call: impl FnOnce(&mut D) -> Result<T>) -> Result<T> {
+        call(&mut self.below).inspect_err(|error| {
+            if matches!(error.kind, ErrorKind::NoMedium | ErrorKind::Disconnected) {
+                self.store.borrow_mut().clear();
+            }
+        })
+    }
+
     fn address(&self, offset: u64) -> Address {
         Address { drive: self.info.id.drive, unit: self.info.id.unit, offset: self.info.start + offset }
     }
@@ -78,8 +89,8 @@ impl<D: Disk> CachedDisk<D> {
         let block = u64::from(self.info.block_size);
         let start = offset - offset % block;
         let length = (offset - start + u64::from(length)).next_multiple_of(block);
-        let data = self.below.read_data(start, length as u32, Form::Lines, next)?;
-        self.write_in_flight = false;
+        let data = self.call(|below| below.read_data(start, length as u32, Form::Lines, next))?;
+        self.answered_in = Some(self.store.borrow().epoch());
         for (index, bytes) in data.chunks_exact(block as usize).enumerate() {
             self.store.borrow_mut().insert(self.address(start + index as u64 * block), bytes.into());
         }
@@ -97,7 +108,8 @@ impl<D: Disk> Disk for CachedDisk<D> {
     fn read(&mut self, offset: u64, length: u32, form: Form, next: &[Extent]) -> Result<Chunk<D::Transfer>> {
         self.info.check_read(offset, length.into())?;
         if length <= MAX_CACHED_READ {
-            let mut bytes = if self.write_in_flight { Vec::new() } else { self.recall(offset, length as usize) };
+            let current = self.answered_in == Some(self.store.borrow().epoch());
+            let mut bytes = if current { self.recall(offset, length as usize) } else { Vec::new() };
             if bytes.is_empty() {
                 self.fetch(offset, length, next)?;
                 bytes = self.recall(offset, length as usize);
@@ -107,24 +119,24 @@ impl<D: Disk> Disk for CachedDisk<D> {
                 return Ok(Chunk::Bytes(bytes));
             }
         }
-        self.below.read(offset, length, form, next)
+        self.call(|below| below.read(offset, length, form, next))
     }
 
     fn write(&mut self, offset: u64, data: &Payload) -> Result<()> {
         self.info.check_write(offset, data.len() as u64)?;
         // Forgotten, not updated: the write may yet fail.
         self.store.borrow_mut().forget(self.address(offset)..self.address(offset + data.len() as u64));
-        self.write_in_flight = true;
-        self.below.write(offset, data)
+        self.answered_in = None;
+        self.call(|below| below.write(offset, data))
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.below.flush()
+        self.call(D::flush)
     }
 
     fn set_format(&mut self, format: &str) -> Result<()> {
         // A layer below may rewrite the partition table.
-        self.store.take();
-        self.below.set_format(format)
+        self.store.borrow_mut().clear();
+        self.call(|below| below.set_format(format))
     }
 }

@@ -20,9 +20,19 @@ pub struct Address {
 pub struct Store {
     young: BTreeMap<Address, Box<[u8]>>,
     old: BTreeMap<Address, Box<[u8]>>,
+    /// How often it has been cleared.
+    epoch: u64,
 }
 
 impl Store {
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self { epoch: self.epoch + 1, ..Self::default() };
+    }
+
     pub fn get(&mut self, address: Address) -> Option<&[u8]> {
         if let Some(block) = self.old.remove(&address) {
             self.insert(address, block);

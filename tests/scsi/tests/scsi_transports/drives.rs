@@ -1,11 +1,12 @@
 //! Choosing a drive and a unit.
 
+use usbstack_cache::Cache;
 use usbstack_emulator::Emulator;
 use usbstack_emulator::gadget::Loopback;
 use usbstack_emulator::storage::{Medium, Stick};
 use usbstack_scsi_bot::ScsiBot;
 use usbstack_scsi_tests::{Rig, TestHost, open, stick};
-use usbstack_storage::{Block, Disk, DiskId, ErrorKind, OpenOptions, Selector};
+use usbstack_storage::{Block, Disk, DiskId, ErrorKind, OpenOptions, Result, Selector};
 use usbstack_uas::Uas;
 
 fn refusal(block: &impl Block, selector: Selector) -> (ErrorKind, String) {
@@ -88,4 +89,29 @@ fn after_a_replug_the_old_disk_is_gone_and_a_new_one_opens() {
     rig.port.replug();
     assert_eq!(old.read_exact(0, &mut [0]).unwrap_err().kind, ErrorKind::Disconnected);
     open(&driver, None).unwrap().read_exact(0, &mut [0]).unwrap();
+}
+
+#[test]
+fn a_cache_serves_nothing_of_one_card_for_another() {
+    fn byte(disk: &mut impl Disk, offset: u64) -> Result<u8> {
+        let mut byte = [0];
+        disk.read_exact(offset, &mut byte).map(|()| byte[0])
+    }
+    for noticed_by_the_old_disk in [true, false] {
+        let rig = Rig::new(stick(&[1; 4096]));
+        let driver = Cache::new(ScsiBot::new(rig.host.clone()));
+        let mut old = open(&driver, None).unwrap();
+        assert_eq!(byte(&mut old, 0), Ok(1));
+        rig.port.with(|stick| *stick.medium(0).unwrap() = Medium::memory(vec![2; 4096]));
+        rig.fault_next_command("medium-change");
+        if noticed_by_the_old_disk {
+            assert_eq!(byte(&mut old, 512).unwrap_err().kind, ErrorKind::NoMedium);
+        } else {
+            assert_eq!(byte(&mut open(&driver, None).unwrap(), 0).unwrap_err().kind, ErrorKind::NoMedium);
+        }
+        assert_eq!(byte(&mut old, 0).unwrap_err().kind, ErrorKind::NoMedium);
+        let mut new = open(&driver, None).unwrap();
+        assert_eq!(byte(&mut new, 0), Ok(2));
+        assert_eq!(byte(&mut old, 0).unwrap_err().kind, ErrorKind::NoMedium);
+    }
 }
