@@ -1,10 +1,12 @@
-//! What the input and serial transports share: finding an interface, claiming it and keeping reads queued.
+//! What transports share: finding an interface, claiming it and keeping reads queued.
 
+mod descriptors;
 mod failure;
 mod link;
 mod reader;
 mod scan;
 
+pub use descriptors::descriptors_of;
 pub use failure::{Doing, Failure};
 pub use link::Link;
 pub use reader::Reader;

@@ -1,10 +1,5 @@
 use crate::usb::{self, ConfigValue, ConfigurationDescriptor, Device, Handle, Host, InterfaceDescriptor, Request};
-use crate::{Doing, Failure, Filter, Found, Place, scan};
-
-// USB 2.0, tables 9-4 and 9-5.
-const GET_DESCRIPTOR: u8 = 6;
-const CONFIGURATION: u8 = 2;
-const INTERFACE: u8 = 4;
+use crate::{Doing, Failure, Filter, Found, Place, descriptors_of, scan};
 
 /// An open device with one interface claimed. Dropping it gives the interface back to the system.
 pub struct Link<H: Host> {
@@ -74,28 +69,11 @@ impl<H: Host> Link<H> {
         self.handle.transfer(request).map(drop)
     }
 
-    /// The class descriptors of this type that follow the interface's own. WASI USB's records leave them out.
+    /// The class descriptors of this type that follow the interface's own.
     pub fn class_descriptors(&self, kind: u8) -> Result<Vec<Vec<u8>>, Failure> {
-        let value = self.configuration.configuration_value;
-        let is_ours = |index: &u8| self.device.configuration(*index).is_ok_and(|it| it.configuration_value == value);
-        let index = (0..self.device.descriptor().num_configurations).find(is_ours).unwrap_or(0);
-        let setup = usb::TransferSetup::new(0x80, GET_DESCRIPTOR, u16::from_be_bytes([CONFIGURATION, index]), 0);
-        let bytes = self.handle.transfer(Request::control_in(setup, self.configuration.total_length));
-        let bytes = optional(bytes).doing("cannot read the device's configuration")?;
-
-        let (mut rest, mut inside, mut wanted) = (bytes.as_slice(), false, Vec::new());
-        while let [length @ 2..=255, ..] = *rest
-            && let Some(descriptor) = rest.split_off(..length.into())
-        {
-            match *descriptor {
-                [_, INTERFACE, number, alternate, ..] => {
-                    inside = (number, alternate) == (self.found.place.interface, 0)
-                }
-                [_, found, ..] if inside && found == kind => wanted.push(descriptor.to_vec()),
-                _ => {}
-            }
-        }
-        Ok(wanted)
+        let all = descriptors_of(&self.device, &self.handle, &self.configuration, &self.interface);
+        let all = optional(all).doing("cannot read the device's configuration")?;
+        Ok(all.into_iter().filter(|descriptor| descriptor[1] == kind).collect())
     }
 }
 

@@ -1,11 +1,8 @@
 //! Which endpoint is which pipe. Only the pipe usage descriptors say, and WASI USB leaves those out.
 
 use usbstack_storage::{ErrorKind, Result};
-use usbstack_usb::{ConfigurationDescriptor, Device, Handle, InterfaceDescriptor, Request, TransferSetup};
+use usbstack_usb::{ConfigurationDescriptor, Device, InterfaceDescriptor};
 
-const GET_DESCRIPTOR: u8 = 6;
-const CONFIGURATION: u8 = 2;
-const INTERFACE: u8 = 4;
 const ENDPOINT: u8 = 5;
 const PIPE_USAGE: u8 = 0x24;
 
@@ -25,28 +22,17 @@ impl Pipes {
         configuration: &ConfigurationDescriptor,
         interface: &InterfaceDescriptor,
     ) -> Result<Self> {
-        let is_active = |&index: &u8| {
-            device
-                .configuration(index)
-                .is_ok_and(|other| other.configuration_value == configuration.configuration_value)
-        };
-        let index = (0..device.descriptor().num_configurations).find(is_active).unwrap_or(0);
-        let setup = TransferSetup::new(0x80, GET_DESCRIPTOR, u16::from_be_bytes([CONFIGURATION, index]), 0);
-        let descriptors = handle.transfer(Request::control_in(setup, configuration.total_length))?;
+        let descriptors = usbstack_class::descriptors_of(device, handle, configuration, interface)?;
         Self::parse(&descriptors, interface)
             .ok_or_else(|| ErrorKind::Protocol.because("its UAS interface does not describe its four pipes"))
     }
 
-    fn parse(mut descriptors: &[u8], interface: &InterfaceDescriptor) -> Option<Self> {
-        let ours = (interface.interface_number, interface.alternate_setting);
-        let (mut inside, mut endpoint, mut by_id) = (false, None, [None; 4]);
-        while let [length @ 2..=255, ..] = *descriptors
-            && let Some(descriptor) = descriptors.split_off(..length.into())
-        {
+    fn parse(descriptors: &[Vec<u8>], interface: &InterfaceDescriptor) -> Option<Self> {
+        let (mut endpoint, mut by_id) = (None, [None; 4]);
+        for descriptor in descriptors {
             match descriptor[1..] {
-                [INTERFACE, number, alternate, ..] => (inside, endpoint) = ((number, alternate) == ours, None),
                 [ENDPOINT, address, ..] => endpoint = Some(address),
-                [PIPE_USAGE, id @ 1..=4, ..] if inside => by_id[usize::from(id - 1)] = endpoint,
+                [PIPE_USAGE, id @ 1..=4, ..] => by_id[usize::from(id - 1)] = endpoint,
                 _ => {}
             }
         }
