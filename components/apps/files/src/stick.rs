@@ -1,7 +1,8 @@
 use std::cell::{RefCell, RefMut};
 
 use usbstack_storage::{
-    Attributes, Entry, EntryId, EntryKind, Error, ErrorKind, FileRange, FileSystem, Form, Result, Times,
+    Attributes, Entry, EntryId, EntryKind, Error, ErrorKind, FileRange, FileSystem, Form, MAX_FOLDER_ENTRIES, Result,
+    Times,
 };
 
 use crate::path::StickPath;
@@ -11,8 +12,6 @@ use crate::report::{Report, ends_the_command};
 pub const CHUNK: u32 = 1 << 20;
 /// Enough for a transport that queues commands.
 const HINTS: usize = 4;
-/// exFAT's own limit on one folder.
-const MAX_ENTRIES: usize = 2_796_202;
 
 /// The open volume. A copy within it reads and writes in turn, so it is shared.
 pub struct Stick<'a, F> {
@@ -68,7 +67,10 @@ impl<'a, F: FileSystem> Stick<'a, F> {
         let (mut entries, mut skipped, mut cursor) = (Vec::new(), Vec::new(), Some(0));
         while let Some(at) = cursor.take() {
             match self.volume().list_folder(folder, at) {
-                Ok(page) if page.next.is_some_and(|next| next <= at) || entries.len() + skipped.len() > MAX_ENTRIES => {
+                Ok(page)
+                    if page.next.is_some_and(|next| next <= at)
+                        || entries.len() + skipped.len() > MAX_FOLDER_ENTRIES =>
+                {
                     skipped.push(ErrorKind::Damaged.because("the folder's listing does not end"));
                 }
                 Ok(page) => {

@@ -18,8 +18,8 @@ pub use driver::{format, open};
 pub use foreign::identify;
 pub use format::{Format, Item, Record, SLOT, Slot, Summary, attribute_bits, attributes_of};
 pub use fs::{ClusterFs, Slots};
-pub use heap::{FIRST_CLUSTER, Geometry, Heap, Layout, Stream, Table, Width};
-pub use store::{Phase, Store, write_padded, write_zeros};
+pub use heap::{FIRST_CLUSTER, Geometry, Heap, Layout, MAX_FOLDER_SIZE, Stream, Table, Width};
+pub use store::{Phase, SECTOR, Store, write_padded, write_zeros};
 pub use time::DosTime;
 pub use up_case::UpCase;
 

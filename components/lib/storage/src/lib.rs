@@ -57,6 +57,10 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// The most that one write may carry.
 pub const MAX_PAYLOAD: u32 = 16 << 20;
+/// The sizes that a disk's blocks can have.
+pub const BLOCK_SIZES: [u32; 4] = [512, 1024, 2048, 4096];
+/// The entries in exFAT's largest folder. An application can take a longer listing to be endless.
+pub const MAX_FOLDER_ENTRIES: usize = 2_796_202;
 
 /// A component's one driver. The export macros implement this.
 #[doc(hidden)]

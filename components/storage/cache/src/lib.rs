@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 
 use usbstack_storage::{
-    Block, Chunk, Disk, DiskId, DiskInfo, ErrorKind, Extent, Form, OpenOptions, Payload, Result, Selector,
+    BLOCK_SIZES, Block, Chunk, Disk, DiskId, DiskInfo, ErrorKind, Extent, Form, OpenOptions, Payload, Result, Selector,
 };
 
 use store::{Address, Store};
@@ -45,7 +45,7 @@ impl<B: Block> Block for Cache<B> {
     fn open(&self, id: DiskId, options: OpenOptions) -> Result<Self::Disk> {
         let below = self.below.open(id, options)?;
         let info = below.info();
-        if !(512..=4096).contains(&info.block_size) || info.start.checked_add(info.size).is_none() {
+        if !BLOCK_SIZES.contains(&info.block_size) || info.start.checked_add(info.size).is_none() {
             return Err(ErrorKind::Protocol.because("the disk reports an impossible size"));
         }
         let store = self.store.borrow().upgrade().unwrap_or_default();

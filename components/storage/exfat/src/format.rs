@@ -28,7 +28,7 @@ impl ExfatFormat {
 impl Format for ExfatFormat {
     const REPAIR: &str = "fsck.exfat (chkdsk /f on Windows)";
     const MAX_FILE_SIZE: u64 = u64::MAX;
-    const MAX_FOLDER_SIZE: u64 = 256 << 20;
+    const MAX_FOLDER_SIZE: u64 = usbstack_clusterfs::MAX_FOLDER_SIZE;
     const NEW_LAYOUT: Layout = Layout::Contiguous;
     /// The File entry has the checksum, and the Stream Extension the size.
     const HEAD_SLOTS: u32 = 2;

@@ -1,6 +1,8 @@
 //! A file's entry set: File, Stream Extension, File Names, and then any entries of other makers.
 
-use usbstack_clusterfs::{DosTime, Item, Layout, Record, SLOT, Slot, Stream, UpCase, attribute_bits, attributes_of};
+use usbstack_clusterfs::{
+    DosTime, Item, Layout, Record, SECTOR, SLOT, Slot, Stream, UpCase, attribute_bits, attributes_of,
+};
 use usbstack_storage::{Attributes, EntryKind, ErrorKind, Result, Times, Timestamp};
 use zerocopy::{FromZeros, transmute, transmute_mut, transmute_ref};
 
@@ -8,7 +10,6 @@ use crate::entries::*;
 
 /// Section 7.4.10: the other seven bits are a signed count of quarter hours.
 const OFFSET_VALID: u8 = 0x80;
-const SECTOR: u64 = 512;
 
 fn checksum16(bytes: impl Iterator<Item = u8>) -> u16 {
     bytes.fold(0, |sum, byte| sum.rotate_right(1).wrapping_add(byte.into()))

@@ -1,11 +1,11 @@
 //! The GUID partition table (UEFI 2.10, section 5.3).
 
-use usbstack_storage::{Disk, Error, ErrorKind, Result};
+use usbstack_storage::{BLOCK_SIZES, Disk, Error, ErrorKind, Result};
 use zerocopy::little_endian::{U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 use crate::table::{self, EFI_SYSTEM, Partition, Table};
-use crate::unit::{BLOCK_SIZES, Unit, blocks};
+use crate::unit::{Unit, blocks};
 
 const SIGNATURE: [u8; 8] = *b"EFI PART";
 const PRIMARY_LBA: u64 = 1;

@@ -1,8 +1,6 @@
 //! A whole unit, addressed in its own blocks.
 
-use usbstack_storage::{Disk, DiskInfo, ErrorKind, Payload, Result};
-
-pub const BLOCK_SIZES: [u32; 4] = [512, 1024, 2048, 4096];
+use usbstack_storage::{BLOCK_SIZES, Disk, DiskInfo, ErrorKind, Payload, Result};
 
 pub struct Unit<D> {
     pub disk: D,

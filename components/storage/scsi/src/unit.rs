@@ -2,13 +2,11 @@
 
 use std::cell::Cell;
 
-use usbstack_storage::{ErrorKind, Result};
+use usbstack_storage::{BLOCK_SIZES, ErrorKind, Result};
 
 use crate::link::{Link, is_final};
 use crate::reply::{Capacity10, Capacity16, Inquiry, ModeHeader, padded, reported_units};
 use crate::{Command, Transport};
-
-const BLOCK_SIZES: [u32; 4] = [512, 1024, 2048, 4096];
 
 /// A logical unit that is a disk, with one medium in it.
 pub struct Unit {

@@ -16,7 +16,7 @@ use crate::{Store, damaged};
 pub const FIRST_CLUSTER: u32 = 2;
 
 /// exFAT's limit (section 6.2.3), and far above FAT's.
-const MAX_FOLDER_SIZE: u64 = 256 << 20;
+pub const MAX_FOLDER_SIZE: u64 = 256 << 20;
 /// Of all mapped chains together: 3 MiB.
 const MAX_MAPPED_RUNS: usize = 256 << 10;
 /// What a map costs before its runs, counted in runs.

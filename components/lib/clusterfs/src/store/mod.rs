@@ -9,7 +9,7 @@ use std::ops::Range;
 
 pub(crate) use medium::{Medium, ZEROS_PER_WRITE, zero_writes};
 pub use medium::{write_padded, write_zeros};
-use usbstack_storage::{Disk, DiskInfo, Error, ErrorKind, Result};
+use usbstack_storage::{BLOCK_SIZES, Disk, DiskInfo, Error, ErrorKind, Result};
 pub use write_back::Phase;
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -18,7 +18,7 @@ use crate::damaged;
 /// The largest block, so that a page is always whole blocks.
 const PAGE: u64 = 4096;
 /// The smallest block: what a power cut leaves either old or new.
-pub(crate) const SECTOR: u64 = 512;
+pub const SECTOR: u64 = 512;
 /// 6 MiB.
 const MAX_PAGES: usize = 1536;
 const MAX_READ_AHEAD: u64 = 64 << 10;
@@ -44,7 +44,7 @@ pub struct Store<D> {
 
 pub(crate) fn check_block_size(info: &DiskInfo) -> Result<()> {
     let size = u64::from(info.block_size);
-    if size.is_power_of_two() && (SECTOR..=PAGE).contains(&size) && info.size.is_multiple_of(size) {
+    if BLOCK_SIZES.contains(&info.block_size) && info.size.is_multiple_of(size) {
         return Ok(());
     }
     Err(ErrorKind::Unsupported.because(format!("a disk of {} bytes in {size}-byte blocks", info.size)))
