@@ -10,6 +10,7 @@ use usbstack_input::{Buttons, PadInfo, State};
 use crate::live;
 
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Event<'a> {
     /// The pad is at rest until the first change.
     Connected(&'a PadInfo),

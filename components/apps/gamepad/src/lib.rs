@@ -10,7 +10,8 @@ use usbstack_app::wasip2::cli::terminal_stdout::get_terminal_stdout;
 use usbstack_app::{FAILURE, Output, SUCCESS, Status, complain};
 use usbstack_input::{ErrorKind, Gamepad};
 
-pub use event::{Event, Printer, Style};
+pub use event::Event;
+use event::{Printer, Style};
 pub use session::{Stop, run};
 
 /// The exit code with `--no-wait`, when there is no pad or it has gone.

@@ -9,6 +9,7 @@ use crate::{Arguments, Event};
 
 /// Why [`run`] ended.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Stop {
     NoPad,
     Driver(Error),

@@ -18,6 +18,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// List USB devices
 #[derive(Debug, clap::Parser)]
 #[command(name = "list")]
+#[non_exhaustive]
 pub struct Arguments {
     /// Show configurations, interfaces and endpoints
     #[arg(short, long)]

@@ -14,6 +14,7 @@ pub use relay::{Input, Source};
 
 /// Why [`run`] failed.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Failure {
     Port(Error),
     Stdin(io::Error),

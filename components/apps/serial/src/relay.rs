@@ -14,6 +14,7 @@ const MAX_READS: usize = 128;
 const MAX_PENDING: usize = 2 * MAX_CHUNK;
 
 /// What a poll of the input finds.
+#[non_exhaustive]
 pub enum Input {
     /// It may be empty.
     Bytes(Vec<u8>),

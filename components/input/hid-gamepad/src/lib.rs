@@ -2,6 +2,8 @@
 
 mod control;
 mod decoder;
+/// Public only for the tests.
+#[doc(hidden)]
 pub mod descriptor;
 mod known;
 mod layout;
