@@ -45,7 +45,7 @@ fn both_transports_read_at_both_speeds() {
     let folder = Folder::new("4096");
     for transport in ["", UAS] {
         for speed in ["high", "super"] {
-            folder.assert_copies(&format!("{transport} --stick-speed {speed} --pace --sector-size 4096"));
+            folder.assert_copies(&format!("{transport} --stick-speed {speed} --pace --stick-sector-size 4096"));
         }
     }
 }
