@@ -19,10 +19,14 @@ impl<T> Doing<T> for usb::Result<T> {
 }
 
 /// Declares a WIT package's `error` over the `ErrorKind` in scope, so that it displays as its message.
+/// `$split` takes a `$source` apart into a USB error and a message.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! declare_error {
     () => {
+        $crate::declare_error!($crate::Failure, |failure: $crate::Failure| (failure.error, failure.message));
+    };
+    ($source:ty, $split:expr) => {
         /// The WIT's `error`.
         #[derive(Clone, Debug, PartialEq, Eq)]
         pub struct Error {
@@ -44,8 +48,9 @@ macro_rules! declare_error {
 
         impl ::std::error::Error for Error {}
 
-        impl From<$crate::Failure> for Error {
-            fn from($crate::Failure { error, message }: $crate::Failure) -> Self {
+        impl From<$source> for Error {
+            fn from(source: $source) -> Self {
+                let (error, message) = $split(source);
                 let kind = match error {
                     $crate::usb::Error::Access => ErrorKind::Access,
                     $crate::usb::Error::Busy => ErrorKind::Busy,
