@@ -14,6 +14,7 @@ const DATA_PROTECT: u8 = 0x7;
 const ABORTED_COMMAND: u8 = 0xb;
 
 const UNIT_NOT_READY: u8 = 0x04;
+const UNKNOWN_COMMAND: u8 = 0x20;
 const MEDIUM_CHANGED: u8 = 0x28;
 const NO_MEDIUM: u8 = 0x3a;
 // Qualifiers of UNIT_NOT_READY.
@@ -59,8 +60,9 @@ impl Sense {
         self.key == RECOVERED_ERROR
     }
 
+    /// Some bridges name an unknown command under the wrong key.
     pub(crate) fn is_refusal(self) -> bool {
-        self.key == ILLEGAL_REQUEST
+        self.key == ILLEGAL_REQUEST || self.code == UNKNOWN_COMMAND
     }
 
     pub(crate) fn is_medium_change(self) -> bool {
@@ -69,10 +71,11 @@ impl Sense {
 
     pub(crate) fn remedy(self) -> Remedy {
         match (self.key, self.code, self.qualifier) {
+            _ if self.is_refusal() => Remedy::None,
             (NOT_READY, UNIT_NOT_READY, NEEDS_START) => Remedy::Start,
             (NOT_READY, UNIT_NOT_READY, NEEDS_OPERATOR) | (NOT_READY | UNIT_ATTENTION, NO_MEDIUM, _) => Remedy::None,
             (NOT_READY | UNIT_ATTENTION, ..) => Remedy::Wait,
-            (ILLEGAL_REQUEST | DATA_PROTECT, ..) => Remedy::None,
+            (DATA_PROTECT, ..) => Remedy::None,
             _ => Remedy::Retry,
         }
     }

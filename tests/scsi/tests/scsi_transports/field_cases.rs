@@ -240,6 +240,24 @@ fn an_unknown_flush_succeeds_and_is_not_sent_again() {
 
 // B9
 #[test]
+fn an_unknown_flush_counts_under_any_key_but_a_lost_or_locked_medium_does_not() {
+    for (key, code, flushed) in
+        [(0, 0x20, true), (2, 0x20, true), (4, 0x20, true), (5, 0x24, true), (2, 0x3a, false), (7, 0x74, false)]
+    {
+        let rig = faulty(&["no-flush"]);
+        let mut disk = disk(&rig);
+        rig.host.log().tamper = Some(Box::new(move |completion| {
+            if let sense @ [0x70, ..] = &mut completion.data[..] {
+                (sense[2], sense[12]) = (key, code);
+            }
+        }));
+        disk.write(0, &Payload::Zeros(512)).unwrap();
+        assert_eq!((disk.flush().is_ok(), rig.counts().flushes), (flushed, 1), "{key:02x}/{code:02x}");
+    }
+}
+
+// B9
+#[test]
 fn a_medium_error_fails_the_flush() {
     let mut disk = disk(&faulty(&["bad-flush"]));
     disk.write(0, &Payload::Zeros(512)).unwrap();
