@@ -7,7 +7,7 @@ const GET_DESCRIPTOR: u8 = 6;
 const CONFIGURATION: u8 = 2;
 const INTERFACE: u8 = 4;
 
-/// Asks the device for the descriptors between this interface's own and the next. Each has a length and a type at least.
+/// Fetches the descriptors between this interface's own and the next. Each has a length and a type at least.
 pub fn descriptors_of<D: Device>(
     device: &D,
     handle: &D::Handle,
