@@ -31,7 +31,13 @@ fn both_ways<V: Volume>(driver: fn(TestDisk<File>) -> V, format: &str, size: u64
     let image = guest.path(format!("{format}.img"));
     File::create(&image).unwrap().set_len(size).unwrap();
     let driver = driver(TestDisk::image(&image, 512));
-    let options = FormatOptions { format: format.into(), label: "OURS".into(), serial: 1, cluster_size: None };
+    let options = FormatOptions {
+        format: format.into(),
+        label: "OURS".into(),
+        serial: 1,
+        cluster_size: None,
+        max_transfer: None,
+    };
     driver.format(Selector::default(), &options).unwrap();
     let open = || driver.open(Selector::default(), OpenOptions { write: true, max_transfer: None }).unwrap();
 

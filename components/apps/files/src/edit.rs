@@ -1,9 +1,9 @@
 //! `mkdir`, `rm`, `mv` and `format`.
 
 use usbstack_app::wasip2::clocks::wall_clock;
-use usbstack_storage::{Entry, EntryKind, Error, ErrorKind, FileSystem, FormatOptions, Result, Selector, Volume};
+use usbstack_storage::{Entry, EntryKind, Error, ErrorKind, FileSystem, FormatOptions, Result, Volume};
 
-use crate::args::{Format, Mkdir, Mv, Rm};
+use crate::args::{DiskArgs, Format, Mkdir, Mv, Rm};
 use crate::path::{StickPath, join};
 use crate::stick::{Stick, absent_as_none};
 use crate::time;
@@ -117,7 +117,7 @@ pub fn mv<F: FileSystem>(stick: &Stick<F>, mv: &Mv) -> Result<()> {
     })
 }
 
-pub fn format(volume: &impl Volume, selector: Selector, format: &Format) -> Result<()> {
+pub fn format(volume: &impl Volume, disk: &DiskArgs, format: &Format) -> Result<()> {
     if !format.yes {
         return Err(ErrorKind::InvalidArgument.because("formatting erases every file; pass --yes to go ahead"));
     }
@@ -127,6 +127,7 @@ pub fn format(volume: &impl Volume, selector: Selector, format: &Format) -> Resu
         label: format.label.clone(),
         serial: (now.seconds as u32).rotate_left(16) ^ now.nanoseconds,
         cluster_size: format.cluster_size,
+        max_transfer: disk.max_transfer,
     };
-    volume.format(selector, &options)
+    volume.format(disk.selector(), &options)
 }

@@ -41,6 +41,6 @@ fn execute(volume: &impl Volume, arguments: &Arguments, report: &Report) -> Resu
         Command::Mkdir(mkdir) => with_stick(&|stick| edit::mkdir(stick, mkdir, *utc_offset)),
         Command::Rm(rm) => with_stick(&|stick| edit::rm(stick, rm)),
         Command::Mv(mv) => with_stick(&|stick| edit::mv(stick, mv)),
-        Command::Format(format) => edit::format(volume, disk.selector(), format),
+        Command::Format(format) => edit::format(volume, disk, format),
     }
 }

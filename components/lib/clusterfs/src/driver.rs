@@ -110,7 +110,7 @@ pub fn format<B: Block, Plan>(
     check_earlier_units(block, selector, info.id)?;
     crate::store::check_block_size(info)?;
     let plan = plan(info, options)?;
-    let mut disk = block.open(info.id, OpenOptions { write: true, max_transfer: None })?;
+    let mut disk = block.open(info.id, OpenOptions { write: true, max_transfer: options.max_transfer })?;
     // The old volume must be gone before its tables are, or a cut would leave it looking sound.
     write_zeros(&mut disk, 0..WIPED.min(info.size))?;
     disk.flush()?;

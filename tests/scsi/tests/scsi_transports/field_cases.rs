@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use usbstack_backend::{Backend, Speed};
 use usbstack_emulator::storage::{Medium, Stick};
+use usbstack_exfat::Exfat;
 use usbstack_native::Native;
 use usbstack_scsi_bot::ScsiBot;
 use usbstack_scsi_tests::{FORMS, Rig, TestHost, open, read_all, stick};
-use usbstack_storage::{Block, Chunk, Disk, ErrorKind, Form, Payload, Selector};
+use usbstack_storage::{Block, Chunk, Disk, ErrorKind, Form, FormatOptions, Payload, Selector, Volume};
 use usbstack_testkit::noise;
 
 const SIZE: usize = 256 << 10;
@@ -278,6 +279,21 @@ fn commands_stay_within_what_sticks_of_that_speed_take() {
         assert!(read_all(&mut disk, new.len(), new.len(), Form::Held).unwrap() == new);
         assert_eq!(rig.counts().largest, blocks * 512);
     }
+}
+
+// B10
+#[test]
+fn a_stick_that_takes_only_small_commands_can_be_formatted() {
+    let rig = Rig::new(stick(&vec![0; 2 << 20]));
+    rig.fault("max-blocks=64");
+    let driver = Exfat(ScsiBot::new(rig.host.clone()));
+    let format = |max_transfer| {
+        let options =
+            FormatOptions { format: "exfat".into(), label: "".into(), serial: 1, cluster_size: None, max_transfer };
+        driver.format(Selector::default(), &options).map_err(|error| error.kind)
+    };
+    assert_eq!([None, Some(32 << 10)].map(format), [Err(ErrorKind::Device), Ok(())]);
+    assert_eq!(&rig.contents()[3..8], b"EXFAT");
 }
 
 // B11

@@ -106,8 +106,16 @@ fn label(driver: &impl Volume, selector: Selector, write: bool) -> Result<String
 }
 
 fn format(driver: &impl Volume, selector: Selector, format: &str) -> Result<()> {
-    driver
-        .format(selector, &FormatOptions { format: format.into(), label: "NEW".into(), serial: 1, cluster_size: None })
+    driver.format(
+        selector,
+        &FormatOptions {
+            format: format.into(),
+            label: "NEW".into(),
+            serial: 1,
+            cluster_size: None,
+            max_transfer: None,
+        },
+    )
 }
 
 #[test]

@@ -9,7 +9,13 @@ use usbstack_volume_tests::{Files, Workload};
 use crate::image::{Image, MIB, exfat, fat, refused};
 
 fn format<V: Volume>(image: &Image<V>, format: &str, label: &str, cluster_size: Option<u32>) -> Result<()> {
-    let options = FormatOptions { format: format.into(), label: label.into(), serial: 0xC0FFEE, cluster_size };
+    let options = FormatOptions {
+        format: format.into(),
+        label: label.into(),
+        serial: 0xC0FFEE,
+        cluster_size,
+        max_transfer: None,
+    };
     image.driver.format(Selector::default(), &options)
 }
 
