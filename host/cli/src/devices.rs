@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use usbstack_backend::{Backend, DeviceInfo};
+use usbstack_backend::{Backend, Device, DeviceInfo};
 use usbstack_capture::Capture;
 use usbstack_libusb::Libusb;
 use usbstack_wasi_usb::{Granted, Grants, Rule};
@@ -80,7 +80,6 @@ impl DeviceArgs {
 }
 
 /// A back end under some grants.
-#[derive(Clone)]
 pub struct Devices(Arc<dyn Backend>);
 
 impl Devices {
@@ -93,23 +92,30 @@ impl Devices {
         self.within(Grants::default().allow(rules))
     }
 
+    /// By its ids too, so that another device plugged into the same port is not granted.
+    pub fn just(&self, device: &DeviceInfo) -> Self {
+        let (vendor, product) = device.id();
+        self.only([Rule::BusId(device.bus_id())]).only([Rule::Product(vendor, product)])
+    }
+
     pub fn backend(&self) -> Arc<dyn Backend> {
         self.0.clone()
     }
 
+    pub fn list(&self) -> Result<Vec<Arc<dyn Device>>> {
+        self.0.devices().context("cannot list USB devices")
+    }
+
     /// The only device there is. `kind` is what messages call it, such as "stick".
     pub fn the_one(&self, kind: &str, flags: &DeviceArgs) -> Result<(Self, DeviceInfo)> {
-        let found = self.0.devices().context("cannot list USB devices")?;
+        let found = self.list()?;
         let hint = if flags.is_narrowed() { " that matches -d or --bus-id" } else { "" };
         let first = found
             .first()
             .with_context(|| format!("found no {kind}{hint}; `usbstack list` shows what is plugged in"))?;
         let names = || found.iter().map(|device| name(device.info())).collect::<Vec<_>>().join(", ");
         ensure!(found.len() == 1, "found several {kind}s ({}); pick one with -d VID:PID or --bus-id ID", names());
-        let (vendor, product) = first.info().id();
-        // By its ids too, so that another device plugged into the same port is not granted.
-        let one = self.only([Rule::BusId(first.info().bus_id())]).only([Rule::Product(vendor, product)]);
-        Ok((one, first.info().clone()))
+        Ok((self.just(first.info()), first.info().clone()))
     }
 }
 
@@ -117,9 +123,4 @@ impl Devices {
 pub fn name(device: &DeviceInfo) -> String {
     let (vendor, product) = device.id();
     format!("{vendor:04x}:{product:04x} at {}", device.bus_id())
-}
-
-/// The rule for a class that has a name.
-pub fn class(name: &str) -> Rule {
-    format!("class={name}").parse().expect("a known class")
 }

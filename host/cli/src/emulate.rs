@@ -75,6 +75,10 @@ fn sector_size() -> impl TypedValueParser<Value = u32> {
 }
 
 impl EmulateArgs {
+    pub fn is_given(&self) -> bool {
+        !self.image.is_empty() || !self.emulate.is_empty()
+    }
+
     /// `None` unless a flag asks for an emulated device. An image is opened for writing only if `writable`.
     pub fn backend(&self, writable: bool) -> Result<Option<Arc<dyn Backend>>> {
         let stick_flags = [
@@ -89,7 +93,7 @@ impl EmulateArgs {
         }
         let count = self.image.len() + self.emulate.len();
         ensure!(count <= Emulator::MAX_DEVICES, "a bus holds {} devices at most", Emulator::MAX_DEVICES);
-        if count == 0 {
+        if !self.is_given() {
             return Ok(None);
         }
         let bus = Emulator::new();

@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use wac_graph::CompositionGraph;
 use wac_types::{ItemKind, Package, Types};
 
+use crate::explain::{self, REBUILD};
 use crate::power::{HOST_VERSION, is_disguised, is_inert};
 use crate::source::Source;
 use crate::wiring::{Instance, Origin, Wire, Wiring};
-use crate::{Composer, Error, Power, Slot, explain, name};
+use crate::{Composer, Error, Power, Slot, name};
 
 /// The parts of a stack, and why it may not run.
 #[derive(Debug)]
@@ -129,7 +130,7 @@ fn refusal(part: &Part, instance: &Instance, is_unused: bool) -> Option<String> 
             format!("but declares it as another interface; if you mean to allow that, {trust}")
         }
         Power::Unknown if Power::named(interface).is_some() => {
-            format!("but the host offers version {HOST_VERSION}; rebuild it with the WIT from `usbstack export`")
+            format!("but the host offers version {HOST_VERSION}; {REBUILD}")
         }
         Power::Unknown => {
             format!("which nothing supplies; give it the argument `{}` in the .wac file", name::short(interface))

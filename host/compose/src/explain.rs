@@ -14,7 +14,8 @@ use crate::source::{self, Source};
 use crate::wiring::Wiring;
 use crate::{Composer, Error, name};
 
-const REBUILD: &str = "rebuild it with the WIT from `usbstack export`";
+pub const REBUILD: &str = "rebuild it with the WIT from `usbstack export`";
+const REBUILD_BOTH: &str = "build both with the WIT from `usbstack export`";
 
 pub fn unused_dep(source: &Source<'_>, package: &str, news: &[&NewExpr<'_>]) -> Error {
     let used: BTreeSet<_> = news.iter().map(|new| new.package.name).collect();
@@ -94,8 +95,8 @@ pub fn encoding(source: &Source<'_>, wiring: &Wiring, error: &EncodeError) -> Er
         && let (Some(first), Some(second)) = (instance(*first), instance(*second))
     {
         let (one, other, cause) = (&first.package, &second.package, chain(cause.as_ref()));
-        let fix = "build both with the WIT from `usbstack export`";
-        return source.error(second.span, format!("{one} and {other} disagree about {import} ({cause}); {fix}"));
+        return source
+            .error(second.span, format!("{one} and {other} disagree about {import} ({cause}); {REBUILD_BOTH}"));
     }
     Error(format!("{}: {}", source.name, chain(error)))
 }
@@ -108,10 +109,8 @@ pub fn check_links(source: &Source<'_>, wiring: &Wiring) -> Result<(), Error> {
             let (supplier, import) = (&wiring.0[supplier], &wire.import);
             let (to, from) = (&user.package, &supplier.package);
             if name::unversioned(import) == name::unversioned(export) && !are_semver_compatible(import, export) {
-                let fix = "build both with the WIT from `usbstack export`";
-                return Err(
-                    source.error(user.span, format!("{to} imports {import}, but {from} exports {export}; {fix}"))
-                );
+                let message = format!("{to} imports {import}, but {from} exports {export}; {REBUILD_BOTH}");
+                return Err(source.error(user.span, message));
             }
             if name::package(export) == "usbstack:storage"
                 && let (Some(ours), Some(theirs)) = (user.transfers(), supplier.transfers())

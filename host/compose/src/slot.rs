@@ -40,8 +40,8 @@ fn is_from_below_transports(wire: &Wire) -> bool {
 impl Slot {
     pub(crate) fn of(wiring: &Wiring, index: usize) -> Self {
         let instance = &wiring.0[index];
-        let given = instance.wires.iter().filter(|wire| wire.argument.is_some());
-        let is_bottom = !instance.has_spread && given.into_iter().all(is_from_below_transports);
+        let mut given = instance.wires.iter().filter(|wire| wire.argument.is_some());
+        let is_bottom = !instance.has_spread && given.all(is_from_below_transports);
 
         let short = |export: Option<&'_ str>| export.map_or("", name::short).to_owned();
         let exported: Vec<_> = instance.exported.iter().map(|export| short(export.as_deref())).collect();

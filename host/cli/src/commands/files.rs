@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use clap::CommandFactory;
 use usbstack_files::args::{Arguments, Command, Cp, on_stick};
 
+use super::stick;
 use crate::context::{Context, Io};
 use crate::{Status, USAGE, complain, devices, progress, staging};
 
@@ -16,14 +17,10 @@ pub fn run(context: &Context, name: &str, command: &Command) -> Result<Status> {
         complain(format_args!("neither {source} nor {target} is on the stick; a path there starts with ::/"));
         return Ok(USAGE);
     }
-    let flags = &context.global.devices;
-    let (stick, info) = flags.open(command.writes())?.only([devices::class("mass-storage")]).the_one("stick", flags)?;
+    let (stick, info) = stick::choose(&context.global.devices, command.writes())?;
     let application = Arguments::command();
     let mut words = context.forward_to("files", &application);
-    words.push(format!(
-        "--utc-offset={}",
-        jiff::tz::TimeZone::system().to_offset(jiff::Timestamp::now()).seconds() / 60
-    ));
+    words.push(format!("--utc-offset={}", stick::utc_offset()));
     let show_progress = matches!(command, Command::Cp(_)) && stderr().is_terminal();
     words.extend(show_progress.then(|| "--progress".into()));
     let own = context.forward_to(name, application.find_subcommand(name).expect("clap chose it"));

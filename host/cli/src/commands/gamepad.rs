@@ -4,7 +4,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail};
 use usbstack_backend::{Device, DeviceInfo};
 use usbstack_gamepad_app::{NO_PAD, Options};
 use usbstack_wasi_usb::Rule;
@@ -50,7 +50,7 @@ pub fn run(context: &Context, options: &Options) -> Result<Status> {
     // What was plugged in at the last look. `None` before the first.
     let mut seen: Option<Vec<DeviceInfo>> = None;
     loop {
-        let listed = devices.backend().devices().context("cannot list USB devices")?;
+        let listed = devices.list()?;
         let present: Vec<_> = listed.iter().map(|device| (kind(&**device), device.info())).collect();
         match present.iter().min_by_key(|(kind, _)| *kind) {
             Some((Kind::Boot, device)) if named => bail!("{} is a keyboard or a mouse, not a gamepad", name(device)),
@@ -94,9 +94,7 @@ fn follow(context: &Context, devices: &Devices, kind: Kind, device: &DeviceInfo)
         Kind::Xinput => ("xinput.wac", usbstack_xinput::CLASS),
         _ => ("gamepad.wac", usbstack_usb_hid::CLASS),
     };
-    let (vendor, product) = device.id();
-    let rules = [Rule::BusId(device.bus_id()), Rule::Product(vendor, product), Rule::Classes(vec![class])];
-    let granted = rules.into_iter().fold(devices.clone(), |devices, rule| devices.only([rule]));
+    let granted = devices.just(device).only([Rule::Classes(vec![class])]);
     let mut arguments = context.forward::<Options>("gamepad");
     arguments.retain(|argument| argument != "--no-wait");
     arguments.extend(["--no-wait", "--probe"].map(String::from));

@@ -11,6 +11,7 @@ mod mount;
 mod run;
 mod serial;
 mod serve;
+mod stick;
 
 use std::ffi::OsString;
 

@@ -15,7 +15,7 @@ pub fn run(context: &Context) -> Result<Status> {
     let flags = &context.global.devices;
     let devices = flags.open(false)?;
     // The class alone would take in network adapters too.
-    let mut ports = devices.backend().devices().context("cannot list USB devices")?;
+    let mut ports = devices.list()?;
     ports.retain(|device| interfaces::of(&**device).into_iter().any(usbstack_cdc_acm::drives));
     let ports = devices.only(ports.iter().map(|device| Rule::BusId(device.info().bus_id())));
     let (one, device) = ports.the_one("CDC ACM serial device", flags)?;

@@ -23,10 +23,10 @@ pub fn run(context: &Context, args: &Args) -> Result<Status> {
     let flags = &context.global.devices;
     // Sharing everything would include the keyboard, so that takes `--allow all`.
     ensure!(
-        flags.is_narrowed() || !flags.allow.is_empty() || flags.emulate.backend(false)?.is_some(),
+        flags.is_narrowed() || !flags.allow.is_empty() || flags.emulate.is_given(),
         "nothing to serve; grant devices with -d VID:PID, --bus-id ID or --allow RULE"
     );
-    let backend = flags.open(true)?.backend();
+    let granted = flags.open(true)?;
     let listener = TcpListener::bind(&*resolve(&args.listen)?);
     let listener = listener.with_context(|| format!("cannot listen on {}", args.listen))?;
     let address = listener.local_addr()?;
@@ -39,8 +39,8 @@ pub fn run(context: &Context, args: &Args) -> Result<Status> {
         Some(signal) => _ = signal.send(()),
         None => std::process::exit(INTERRUPTED.into()),
     })?;
-    let names: Vec<_> = backend.devices()?.iter().map(|device| devices::name(device.info())).collect();
-    let _server = Server::start(listener, backend, remote::options())?;
+    let names: Vec<_> = granted.list()?.iter().map(|device| devices::name(device.info())).collect();
+    let _server = Server::start(listener, granted.backend(), remote::options())?;
     let _advertisement =
         args.advertise.then(|| Advertisement::start(address)).transpose().context("cannot advertise")?;
     if !is_local {

@@ -4,13 +4,13 @@ use usbstack_storage::{FileSystem, VolumeInfo};
 
 use super::Args;
 use super::volume::{Stack, StackVolume};
+use crate::commands::stick;
 use crate::context::{Context, Io, report_trap};
-use crate::{INTERRUPTED, SUCCESS, Status, complain, devices, signals};
+use crate::{INTERRUPTED, SUCCESS, Status, complain, signals};
 
 pub fn run(context: &Context, args: &Args) -> Result<Status> {
     let mount = Mount::at(&args.folder)?;
-    let (flags, disk) = (&context.global.devices, context.global.disk);
-    let (stick, _) = flags.open(args.write)?.only([devices::class("mass-storage")]).the_one("stick", flags)?;
+    let (stick, _) = stick::choose(&context.global.devices, args.write)?;
     let program = context.built_in(if args.write { "mount.wac" } else { "mount-read-only.wac" })?;
     let mut sandbox = context.sandbox(&stick, Io::new(&[]))?;
     let stop = sandbox.stop();
@@ -18,6 +18,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Status> {
     let instance = program.instantiate(&mut sandbox).context("cannot start the stack")?;
     let stack = Stack::new(sandbox.store(), &instance).map_err(anyhow::Error::from);
     let stack = stack.context("cannot mount the stack")?;
+    let disk = context.global.disk;
     let volume = match StackVolume::open(sandbox, stack, disk.selector(), disk.options(args.write)) {
         Ok(_) if stop.requested() => return Ok(INTERRUPTED),
         Ok(opened) => opened?,
@@ -30,7 +31,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Status> {
     let _signals = signals::handle(move || if std::mem::take(&mut first) { unmount() } else { stop.end() })?;
     let mut options = Options::default();
     options.write = args.write;
-    options.utc_offset = (jiff::tz::TimeZone::system().to_offset(jiff::Timestamp::now()).seconds() / 60) as i16;
+    options.utc_offset = stick::utc_offset();
     let greeting = greeting(&volume.info(), args);
     let (volume, outcome) = mount.serve(volume, &options, move |event| match event {
         Event::Mounted => complain(&greeting),

@@ -1,0 +1,19 @@
+//! What the commands for files and `mount` share.
+
+use anyhow::Result;
+use usbstack_backend::DeviceInfo;
+use usbstack_wasi_usb::Rule;
+
+use crate::devices::{DeviceArgs, Devices};
+
+const MASS_STORAGE: u8 = 0x08;
+
+/// The storage interfaces of the only stick that the flags leave.
+pub fn choose(flags: &DeviceArgs, write: bool) -> Result<(Devices, DeviceInfo)> {
+    flags.open(write)?.only([Rule::Classes(vec![MASS_STORAGE])]).the_one("stick", flags)
+}
+
+/// The local zone now, in minutes east of UTC.
+pub fn utc_offset() -> i16 {
+    (jiff::Zoned::now().offset().seconds() / 60) as i16
+}
