@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
-use usbstack_testkit::{Run, mkfs, noise, tool, usbstack};
+use usbstack_testkit::{Run, bash, mkfs, noise, usbstack};
 
 pub const IMAGE_BYTES: u64 = 8 << 20;
 /// The size of `tree/large.bin`.
@@ -51,8 +51,8 @@ impl Folder {
 
     /// A shell script, in this folder.
     pub fn sh(&self, script: &str) -> Command {
-        let mut command = tool("bash");
-        command.args(["-euo", "pipefail", "-c", script]).current_dir(self.path());
+        let mut command = bash(script);
+        command.current_dir(self.path());
         command
     }
 

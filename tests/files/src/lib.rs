@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use tempfile::TempDir;
-use usbstack_testkit::{Run, mkfs, tool, usbstack};
+use usbstack_testkit::{Run, bash, mkfs, usbstack};
+use usbstack_volume_tests::set_checksum;
 
 pub const IMAGE: &str = "stick.img";
 /// The images of these tests keep their folders this near the start.
@@ -62,10 +63,9 @@ impl Desk {
     /// Runs a script in this folder. `$USBSTACK` is the command with the image plugged in.
     pub fn sh(&self, script: &str) -> String {
         let ours = self.stick(&[]);
-        let mut shell = tool("bash");
+        let mut shell = bash(script);
         shell.envs(ours.get_envs().map(|(name, value)| (name, value.unwrap()))).current_dir(&self.0);
-        shell.env("USBSTACK", format!("{} -i {IMAGE}", ours.get_program().display()));
-        shell.args(["-euo", "pipefail", "-c", script]).succeeds()
+        shell.env("USBSTACK", format!("{} -i {IMAGE}", ours.get_program().display())).succeeds()
     }
 
     /// The one line that the command must fail with, without its prefix.
@@ -93,9 +93,8 @@ impl Desk {
         let mut set = [0; 3 * ENTRY];
         self.image().read_exact_at(&mut set, start).unwrap();
         let result = edit(&mut set);
-        let summed = set[..2].iter().chain(&set[4..]);
-        let checksum = summed.fold(0_u16, |sum, byte| sum.rotate_right(1).wrapping_add((*byte).into()));
-        set[2..4].copy_from_slice(&checksum.to_le_bytes());
+        let checksum = set_checksum(&set);
+        set[2..4].copy_from_slice(&checksum);
         self.image().write_all_at(&set, start).unwrap();
         result
     }

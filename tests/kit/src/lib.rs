@@ -16,6 +16,13 @@ pub fn tool(program: &str) -> Command {
     command
 }
 
+/// A script that stops at its first failure.
+pub fn bash(script: &str) -> Command {
+    let mut command = tool("bash");
+    command.args(["-euo", "pipefail", "-c", script]);
+    command
+}
+
 /// The folder that cargo builds into for this profile.
 pub fn profile_dir() -> PathBuf {
     std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned()

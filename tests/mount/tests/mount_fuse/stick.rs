@@ -4,7 +4,7 @@ use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
-use usbstack_testkit::{Run, mkfs, tool, usbstack};
+use usbstack_testkit::{Run, bash, mkfs, usbstack};
 
 /// Long enough for a busy machine to compile the stack.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -54,8 +54,8 @@ impl Stick {
 
     /// Runs in the folder, and stops at the first failure.
     pub fn sh(&self, script: &str) -> Command {
-        let mut command = tool("bash");
-        command.args(["-euo", "pipefail", "-c", script]).current_dir(&self.folder).env("TZ", "UTC");
+        let mut command = bash(script);
+        command.current_dir(&self.folder).env("TZ", "UTC");
         command
     }
 
