@@ -1,6 +1,7 @@
 //! What every command does: compile a stack, and run it on some devices.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use anyhow::{Context as _, Result};
 use clap::{ArgMatches, Args};
@@ -23,7 +24,7 @@ pub struct Context {
 
 /// A compiled stack.
 pub struct Program {
-    loaded: Loaded,
+    loaded: Rc<Loaded>,
     component: Component,
 }
 
@@ -73,7 +74,8 @@ impl Context {
         self.compile(self.global.stack.built_in(composition)?)
     }
 
-    pub fn compile(&self, loaded: Loaded) -> Result<Program> {
+    pub fn compile(&self, loaded: impl Into<Rc<Loaded>>) -> Result<Program> {
+        let loaded: Rc<Loaded> = loaded.into();
         let component =
             self.runtime()?.compile(loaded.bytes()).with_context(|| format!("cannot load {}", loaded.name))?;
         Ok(Program { loaded, component })

@@ -14,7 +14,7 @@ const COMPONENT_PREAMBLE: &[u8] = b"\0asm\x0d\0\x01\0";
 const EXFAT_BASIC_LIMITS: &str = "exfat-basic is an example for fresh images: it cannot write, silently stops listing \
     at a deleted entry, takes a file's valid length for its size, and gives no times";
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct StackArgs {
     /// Swap a component, or supply one. FILE may also be a built-in's name, such as uas
     #[arg(long, global = true, value_name = "PACKAGE=FILE", value_parser = parse_dep)]
@@ -65,6 +65,13 @@ impl StackArgs {
     /// A file of `compositions/`, such as `files.wac`.
     pub fn built_in(&self, name: &str) -> Result<Loaded> {
         self.compose(name.into(), composition(name).with_context(|| format!("{name} is not built in"))?)
+    }
+
+    /// For a command that may need `other` instead. A `--dep` that only `other` can take is left out.
+    pub fn built_in_beside(&self, name: &str, other: &str) -> Result<Loaded> {
+        let mut own = self.clone();
+        own.dep.retain(|(package, _)| has_package(name, package) || !has_package(other, package));
+        own.built_in(name)
     }
 
     /// The user's APP.wasm or STACK.wac.
@@ -126,4 +133,9 @@ impl StackArgs {
         }
         Ok(Loaded { name, content: Content::Stack(stack) })
     }
+}
+
+fn has_package(built_in: &str, package: &str) -> bool {
+    let audit = composition(built_in).and_then(|source| Composer::new(COMPONENTS).audit(built_in, source).ok());
+    audit.is_some_and(|audit| audit.parts.iter().any(|part| part.package == package))
 }

@@ -133,6 +133,27 @@ fn a_named_device_that_is_no_pad_gets_one_line_that_says_why() {
 }
 
 #[test]
+fn a_bad_dep_is_refused_before_any_pad_arrives() {
+    for (dep, cause) in [
+        ("usbstack:hid-gamepad=missing.wasm", "cannot read missing.wasm"),
+        ("usbstack:hid-gamepad=cache", "usbstack:hid-gamepad does not import `reports`"),
+        ("usbstack:xinput=usb-hid", "usbstack:xinput does not export `gamepad`"),
+        ("usbstack:misspelt=xinput", "has no usbstack:misspelt to replace"),
+    ] {
+        let message = usbstack(["--emulate", "serial", "gamepad", "--no-wait", "--dep", dep]).fails(1);
+        assert!(message.contains(cause) && message.lines().count() == 1, "{message}");
+    }
+}
+
+#[test]
+fn a_dep_for_one_kind_of_pad_does_not_keep_the_other_kind_from_working() {
+    for (pad, dep) in [("gamepad", "usbstack:xinput=xinput"), ("xinput", "usbstack:usb-hid=usb-hid")] {
+        let running = Running::start(&mut usbstack(["--emulate", pad, "gamepad", "--dep", dep]));
+        assert!(running.line().starts_with("connected "), "{pad}");
+    }
+}
+
+#[test]
 fn a_pads_name_cannot_act_on_the_terminal() {
     let mut descriptors = Pad::hid(0x046d, 0xc216, JOYSTICK).descriptors();
     descriptors.strings[1] = "a\x1b[2J\u{9b}\n".into();

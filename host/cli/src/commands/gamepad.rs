@@ -1,6 +1,7 @@
 //! Waits for a pad, and runs the stack that it needs with a grant of that pad alone. When the pad goes, so does
 //! the stack, since the next may be of the other kind.
 
+use std::rc::Rc;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -12,8 +13,11 @@ use usbstack_wasi_usb::Rule;
 use super::interfaces;
 use crate::context::{Context, Io};
 use crate::devices::{Devices, name};
+use crate::stack::Loaded;
 use crate::{Status, complain};
 
+const HID_STACK: &str = "gamepad.wac";
+const XINPUT_STACK: &str = "xinput.wac";
 const POLL: Duration = Duration::from_millis(100);
 /// A device is listed before the system has bound its drivers and set its permissions.
 const SETTLE: Duration = Duration::from_millis(250);
@@ -44,7 +48,17 @@ fn kind(device: &dyn Device) -> Kind {
     }
 }
 
+/// A stack, and the class of the interfaces that it drives.
+struct Driver {
+    stack: Rc<Loaded>,
+    class: u8,
+}
+
 pub fn run(context: &Context, options: &Options) -> Result<Status> {
+    // Both are composed now, so that a bad --dep is refused before the wait.
+    let compose = |name, other| context.global.stack.built_in_beside(name, other).map(Rc::new);
+    let hid = Driver { stack: compose(HID_STACK, XINPUT_STACK)?, class: usbstack_usb_hid::CLASS };
+    let xinput = Driver { stack: compose(XINPUT_STACK, HID_STACK)?, class: usbstack_xinput::CLASS };
     let devices = context.global.devices.open(false)?;
     let named = context.global.devices.is_narrowed();
     // What was plugged in at the last look. `None` before the first.
@@ -61,7 +75,8 @@ pub fn run(context: &Context, options: &Options) -> Result<Status> {
                 if seen.as_ref().is_some_and(|seen| !seen.contains(device)) {
                     sleep(SETTLE);
                 }
-                let status = follow(context, &devices, kind, device)?;
+                let driver = if kind == Kind::Xinput { &xinput } else { &hid };
+                let status = follow(context, &devices.just(device), driver)?;
                 if status != NO_PAD || options.no_wait {
                     return Ok(status);
                 }
@@ -89,14 +104,10 @@ pub fn run(context: &Context, options: &Options) -> Result<Status> {
     }
 }
 
-fn follow(context: &Context, devices: &Devices, kind: Kind, device: &DeviceInfo) -> Result<Status> {
-    let (stack, class) = match kind {
-        Kind::Xinput => ("xinput.wac", usbstack_xinput::CLASS),
-        _ => ("gamepad.wac", usbstack_usb_hid::CLASS),
-    };
-    let granted = devices.just(device).only([Rule::Classes(vec![class])]);
+fn follow(context: &Context, pad: &Devices, driver: &Driver) -> Result<Status> {
+    let granted = pad.only([Rule::Classes(vec![driver.class])]);
     let mut arguments = context.forward::<Options>("gamepad");
     arguments.retain(|argument| argument != "--no-wait");
     arguments.extend(["--no-wait", "--probe"].map(String::from));
-    context.run(&context.built_in(stack)?, &granted, Io::new(&arguments))
+    context.run(&context.compile(Rc::clone(&driver.stack))?, &granted, Io::new(&arguments))
 }
