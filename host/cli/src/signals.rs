@@ -33,7 +33,6 @@ impl Drop for Handling {
 
 /// Calls `handler` on another thread for each signal, but for the echoes of the first.
 pub fn handle(mut handler: impl FnMut() + Send + 'static) -> Result<Handling> {
-    static LISTENER: OnceLock<io::Result<()>> = OnceLock::new();
     let mut first: Option<Instant> = None;
     *HANDLER.lock().unwrap() = Some(Box::new(move || {
         if first.is_none_or(|first| first.elapsed() >= ECHO_TIME) {
@@ -42,8 +41,20 @@ pub fn handle(mut handler: impl FnMut() + Send + 'static) -> Result<Handling> {
         }
     }));
     let handling = Handling(());
-    LISTENER.get_or_init(listen).as_ref().map_err(|error| anyhow!("cannot listen for Ctrl-C: {error}"))?;
-    Ok(handling)
+    listen().map(|()| handling)
+}
+
+/// From now on, a signal that has no handler ends the process through [`exit`].
+pub fn listen() -> Result<()> {
+    static LISTENER: OnceLock<io::Result<()>> = OnceLock::new();
+    LISTENER.get_or_init(start_listener).as_ref().map_err(|error| anyhow!("cannot listen for Ctrl-C: {error}"))?;
+    Ok(())
+}
+
+/// Ends the process at once. No destructor runs, so the terminal is restored here.
+pub fn exit() -> ! {
+    _ = crossterm::terminal::disable_raw_mode();
+    process::exit(INTERRUPTED.into())
 }
 
 /// The first signal lets the guest clean up. A second one, or two idle seconds, ends the run.
@@ -60,8 +71,7 @@ pub fn stopping(stop: Stop) -> Result<Handling> {
             stop.end();
             thread::sleep(UNWIND_LIMIT);
             stop.usb().close_devices();
-            _ = crossterm::terminal::disable_raw_mode();
-            process::exit(INTERRUPTED.into());
+            exit();
         });
     })
 }
@@ -77,7 +87,7 @@ fn wait_until_idle(stop: &Stop) {
     }
 }
 
-fn listen() -> io::Result<()> {
+fn start_listener() -> io::Result<()> {
     let executor = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let entered = executor.enter();
     #[cfg(unix)]
@@ -91,7 +101,7 @@ fn listen() -> io::Result<()> {
         let mut source = source?;
         executor.spawn(async move {
             while source.recv().await.is_some() {
-                HANDLER.lock().unwrap().as_mut().map_or_else(|| process::exit(INTERRUPTED.into()), |handler| handler());
+                HANDLER.lock().unwrap().as_mut().map_or_else(|| exit(), |handler| handler());
             }
         });
     }

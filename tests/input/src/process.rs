@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 use rustix::pty::{self, OpenptFlags};
-use rustix::termios::{LocalModes, tcgetattr};
+use rustix::termios::{Action, LocalModes, tcflow, tcgetattr};
 
 /// Far longer than anything takes, even with a cold cache on a loaded machine.
 const GIVE_UP: Duration = Duration::from_secs(120);
@@ -86,6 +86,11 @@ pub struct Terminal {
 }
 
 impl Terminal {
+    /// As Ctrl-S does. Whoever writes to it next is blocked.
+    pub fn stop_output(&self) {
+        tcflow(&self.device, Action::OOff).unwrap();
+    }
+
     pub fn is_raw(&self) -> bool {
         !tcgetattr(&self.device).unwrap().local_modes.intersects(LocalModes::ICANON | LocalModes::ECHO)
     }

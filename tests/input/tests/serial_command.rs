@@ -5,7 +5,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use rustix::process::Signal;
-use usbstack_input_tests::{Running, monolith};
+use usbstack_input_tests::{Running, Terminal, monolith};
 use usbstack_testkit::{Run, noise, usbstack};
 use usbstack_usbip_tests::eventually;
 
@@ -50,13 +50,31 @@ fn a_terminal_is_raw_until_the_quit_key() {
     assert!(!terminal.is_raw());
 }
 
-#[test]
-fn a_signal_ends_it_and_restores_the_terminal() {
+/// Returns once a line has gone round.
+fn echoing_on_a_terminal() -> (Running, Terminal) {
     let mut command = usbstack(["--emulate", "serial", "serial", "--linger", "inf"]);
-    let (mut running, mut terminal) = Running::on_terminal(&mut command);
+    let (running, mut terminal) = Running::on_terminal(&mut command);
     eventually(|| terminal.is_raw().then_some(()));
     terminal.keys.write_all(b"up\n").unwrap();
     assert_eq!(running.line(), "up");
+    (running, terminal)
+}
+
+#[test]
+fn a_signal_ends_it_and_restores_the_terminal() {
+    let (mut running, terminal) = echoing_on_a_terminal();
+    running.signal(Signal::TERM);
+    assert_eq!(running.exit_code(), Some(130));
+    assert!(!terminal.is_raw());
+}
+
+#[test]
+fn a_forced_exit_restores_the_terminal_too() {
+    let (mut running, mut terminal) = echoing_on_a_terminal();
+    terminal.stop_output();
+    terminal.keys.write_all(b"blocks the host\n").unwrap();
+    // Nothing shows from outside when the echo has come back.
+    std::thread::sleep(Duration::from_secs(1));
     running.signal(Signal::TERM);
     assert_eq!(running.exit_code(), Some(130));
     assert!(!terminal.is_raw());

@@ -9,7 +9,7 @@ use usbstack_wasi_usb::Rule;
 use super::interfaces;
 use crate::context::{Context, Io};
 use crate::devices::name;
-use crate::{Status, complain};
+use crate::{Status, complain, signals};
 
 pub fn run(context: &Context) -> Result<Status> {
     let flags = &context.global.devices;
@@ -24,6 +24,8 @@ pub fn run(context: &Context) -> Result<Status> {
 
     let _raw = if io::stdin().is_terminal() {
         complain(format_args!("{}; Ctrl-] quits", name(&device)));
+        // First, since a signal that kills the process would leave the terminal raw.
+        signals::listen()?;
         Some(RawMode::enter().context("cannot put the terminal in raw mode")?)
     } else {
         None

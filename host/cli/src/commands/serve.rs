@@ -7,7 +7,7 @@ use usbstack_usbip::{Server, resolve};
 
 use crate::context::Context;
 use crate::remote::{self, Advertisement};
-use crate::{INTERRUPTED, SUCCESS, Status, complain, devices, signals};
+use crate::{SUCCESS, Status, complain, devices, signals};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,7 +37,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Status> {
     let mut first = Some(signal);
     let _signals = signals::handle(move || match first.take() {
         Some(signal) => _ = signal.send(()),
-        None => std::process::exit(INTERRUPTED.into()),
+        None => signals::exit(),
     })?;
     let names: Vec<_> = granted.list()?.iter().map(|device| devices::name(device.info())).collect();
     let _server = Server::start(listener, granted.backend(), remote::options())?;
