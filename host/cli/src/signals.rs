@@ -93,7 +93,8 @@ fn start_listener() -> io::Result<()> {
     #[cfg(unix)]
     let sources = {
         use tokio::signal::unix::{SignalKind, signal};
-        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal)
+        let hangup = Some(SignalKind::hangup()).filter(|kind| !is_ignored(kind.as_raw_value()));
+        [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup).map(signal)
     };
     #[cfg(windows)]
     let sources = [tokio::signal::windows::ctrl_c()];
@@ -108,4 +109,13 @@ fn start_listener() -> io::Result<()> {
     drop(entered);
     thread::Builder::new().name("signals".into()).spawn(move || executor.block_on(std::future::pending::<()>()))?;
     Ok(())
+}
+
+/// Whether the parent had this process ignore a signal, as `nohup` does with SIGHUP.
+/// Only Linux tells without `unsafe` code. Elsewhere the answer is no.
+#[cfg(unix)]
+fn is_ignored(signal: i32) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| u128::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.is_some_and(|mask| mask & (1 << (signal - 1)) != 0)
 }

@@ -37,6 +37,18 @@ pub fn usbstack(arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
     command
 }
 
+/// `command`, started by a program such as `nohup`.
+pub fn under(starter: &[&str], command: &Command) -> Command {
+    let mut outer = tool(starter[0]);
+    outer.args(&starter[1..]).arg(command.get_program()).args(command.get_args());
+    outer.envs(command.get_envs().map(|(name, value)| (name, value.unwrap())));
+    outer.current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
+    outer
+}
+
+/// For [`under`]: SIGHUP reaches the command even if the tests themselves run under `nohup`.
+pub const WITH_SIGHUP: &[&str] = &["env", "--default-signal=HUP"];
+
 pub trait Run {
     /// Its stdout. Panics, with all that it printed, unless it exits with 0.
     fn succeeds(&mut self) -> String;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
-use usbstack_testkit::{Run, tool, usbstack};
+use usbstack_testkit::{Run, WITH_SIGHUP, tool, under, usbstack};
 
 fn probe(flags: &[&str], steps: &[&str]) -> Command {
     let mut command = usbstack(flags);
@@ -19,10 +19,14 @@ struct Spawned {
 }
 
 impl Spawned {
-    /// Starts the steps on a loopback device, with stdin left open. Returns when they begin.
     fn new(steps: &[&str]) -> Self {
+        Self::under(WITH_SIGHUP, steps)
+    }
+
+    /// Starts the steps on a loopback device, with stdin left open. Returns when they begin.
+    fn under(starter: &[&str], steps: &[&str]) -> Self {
         let flags = ["run", "--emulate", "loopback", "--allow", "all", "--limit-compute", "0"];
-        let mut command = probe(&flags, &[&["open", "claim 0"], steps].concat());
+        let mut command = under(starter, &probe(&flags, &[&["open", "claim 0"], steps].concat()));
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut spawned = Self { lines: BufReader::new(child.stdout.take().unwrap()).lines(), child };
         assert_eq!([spawned.line(), spawned.line()], ["ok", "ok"]);
@@ -86,7 +90,7 @@ fn each_limit_has_a_flag() {
 
 #[test]
 fn ctrl_c_lets_a_guest_that_waits_for_a_device_clean_up() {
-    for signal in ["INT", "TERM"] {
+    for signal in ["INT", "TERM", "HUP"] {
         let mut spawned = Spawned::new(&["move bulk 0x81 512", "move bulk 0x02 8", "exit 1"]);
         spawned.signal(signal);
         assert_eq!([spawned.line(), spawned.line()], ["interrupted", "0 bytes"]);
@@ -99,6 +103,17 @@ fn a_signal_that_is_sent_twice_counts_once() {
     let mut spawned = Spawned::new(&["move bulk 0x81 512", "move bulk 0x81 512 1500"]);
     tool("sh").args(["-c", &format!("kill -TERM {0}; kill -HUP {0}", spawned.child.id())]).succeeds();
     assert_eq!([spawned.line(), spawned.line()], ["interrupted", "timeout"]);
+    assert_eq!(spawned.code(), Some(0));
+}
+
+#[test]
+fn nohup_keeps_sighup_away_but_no_other_signal() {
+    let mut spawned = Spawned::under(&["nohup"], &["stdin", "move bulk 0x81 512 300", "move bulk 0x81 512"]);
+    spawned.signal("HUP");
+    spawned.child.stdin.as_ref().unwrap().write_all(b"hi").unwrap();
+    assert_eq!([spawned.line(), spawned.line()], ["Ok(\"hi\")", "timeout"]);
+    spawned.signal("TERM");
+    assert_eq!(spawned.line(), "interrupted");
     assert_eq!(spawned.code(), Some(0));
 }
 

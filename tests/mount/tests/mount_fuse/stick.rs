@@ -4,7 +4,7 @@ use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
-use usbstack_testkit::{Run, bash, mkfs, usbstack};
+use usbstack_testkit::{Run, WITH_SIGHUP, bash, mkfs, under, usbstack};
 
 /// Long enough for a busy machine to compile the stack.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -62,7 +62,7 @@ impl Stick {
     /// Returns once it is mounted, or has given up.
     pub fn start(&self, flags: &str) -> Mounted<'_> {
         let log = File::create(self.path("log")).unwrap();
-        let child = self.usbstack(&format!("mount mnt {flags}")).stderr(log).spawn().unwrap();
+        let child = under(WITH_SIGHUP, &self.usbstack(&format!("mount mnt {flags}"))).stderr(log).spawn().unwrap();
         let mut mounted = Mounted { stick: self, child };
         wait_until("it is mounted", || self.log().contains("Ctrl-C") || mounted.child.try_wait().unwrap().is_some());
         mounted
