@@ -9,7 +9,7 @@ use usbstack_capture::Capture;
 use usbstack_libusb::Libusb;
 use usbstack_wasi_usb::{Granted, Grants, Rule};
 
-use crate::emulate::EmulateArgs;
+use crate::emulate::{Access, EmulateArgs};
 use crate::remote::RemoteArgs;
 
 #[derive(clap::Args)]
@@ -47,9 +47,9 @@ fn bus_id(text: &str) -> Result<Rule, &'static str> {
 }
 
 impl DeviceArgs {
-    /// The devices that the flags leave. An image is opened for writing only if `writable`.
-    pub fn open(&self, writable: bool) -> Result<Devices> {
-        let backend: Arc<dyn Backend> = match (self.emulate.backend(writable)?, self.remote.backend()?) {
+    /// The devices that the flags leave. `access` is for images.
+    pub fn open(&self, access: Access) -> Result<Devices> {
+        let backend: Arc<dyn Backend> = match (self.emulate.backend(access)?, self.remote.backend()?) {
             (Some(_), Some(_)) => bail!("--remote cannot be combined with -i or --emulate"),
             (Some(backend), None) | (None, Some(backend)) => backend,
             (None, None) => Arc::new(Libusb::new().context("cannot start libusb")?),

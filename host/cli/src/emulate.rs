@@ -1,5 +1,6 @@
 //! Emulated devices in place of real ones.
 
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -36,6 +37,28 @@ pub struct EmulateArgs {
     /// The emulated stick's block size [default: 512]
     #[arg(long, global = true, value_name = "BYTES", value_parser = sector_size())]
     sector_size: Option<u32>,
+}
+
+/// What a command wants of an image. One that is not opened for writing is a write-protected stick.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+    /// For a command that cannot know whether its guest or its client will write.
+    WriteIfPermitted,
+}
+
+impl Access {
+    fn open(self, image: &Path) -> io::Result<Medium> {
+        if self == Self::Read {
+            return Medium::image(image);
+        }
+        let is_forbidden = |kind| matches!(kind, ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem);
+        match Medium::writable_image(image) {
+            Err(error) if self == Self::WriteIfPermitted && is_forbidden(error.kind()) => Medium::image(image),
+            opened => opened?.exclusive(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -79,8 +102,8 @@ impl EmulateArgs {
         !self.image.is_empty() || !self.emulate.is_empty()
     }
 
-    /// `None` unless a flag asks for an emulated device. An image is opened for writing only if `writable`.
-    pub fn backend(&self, writable: bool) -> Result<Option<Arc<dyn Backend>>> {
+    /// `None` unless a flag asks for an emulated device.
+    pub fn backend(&self, access: Access) -> Result<Option<Arc<dyn Backend>>> {
         let stick_flags = [
             ("--emulate uas", self.emulate.contains(&Kind::Uas)),
             ("--fault", !self.fault.is_empty()),
@@ -98,7 +121,7 @@ impl EmulateArgs {
         }
         let bus = Emulator::new();
         for image in &self.image {
-            bus.plug(self.stick(image, writable)?);
+            bus.plug(self.stick(image, access)?);
         }
         for kind in &self.emulate {
             match kind {
@@ -117,11 +140,10 @@ impl EmulateArgs {
         Ok(Some(Arc::new(bus)))
     }
 
-    fn stick(&self, image: &Path, writable: bool) -> Result<Stick> {
+    fn stick(&self, image: &Path, access: Access) -> Result<Stick> {
+        let purpose = if access == Access::Write { " for writing" } else { "" };
         let medium =
-            if writable { Medium::writable_image(image).and_then(Medium::exclusive) } else { Medium::image(image) };
-        let purpose = if writable { " for writing" } else { "" };
-        let medium = medium.with_context(|| format!("cannot open the image {}{purpose}", image.display()))?;
+            access.open(image).with_context(|| format!("cannot open the image {}{purpose}", image.display()))?;
         let sector_size = self.sector_size.unwrap_or(DEFAULT_SECTOR_SIZE);
         ensure!(medium.size() >= sector_size.into(), "{} is too small to be a disk image", image.display());
         let mut stick = Stick::new(medium).block_size(sector_size).speed(match self.stick_speed {

@@ -13,6 +13,7 @@ use usbstack_wasi_usb::Rule;
 use super::interfaces;
 use crate::context::{Context, Io};
 use crate::devices::{Devices, name};
+use crate::emulate::Access;
 use crate::stack::Loaded;
 use crate::{Status, complain};
 
@@ -59,7 +60,7 @@ pub fn run(context: &Context, options: &Options) -> Result<Status> {
     let compose = |name, other| context.global.stack.built_in_beside(name, other).map(Rc::new);
     let hid = Driver { stack: compose(HID_STACK, XINPUT_STACK)?, class: usbstack_usb_hid::CLASS };
     let xinput = Driver { stack: compose(XINPUT_STACK, HID_STACK)?, class: usbstack_xinput::CLASS };
-    let devices = context.global.devices.open(false)?;
+    let devices = context.global.devices.open(Access::Read)?;
     let named = context.global.devices.is_narrowed();
     // What was plugged in at the last look. `None` before the first.
     let mut seen: Option<Vec<DeviceInfo>> = None;

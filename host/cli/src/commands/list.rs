@@ -2,6 +2,7 @@ use anyhow::Result;
 use usbstack_list::Arguments;
 
 use crate::context::{Context, Io};
+use crate::emulate::Access;
 use crate::{Status, remote};
 
 #[derive(clap::Args)]
@@ -17,6 +18,6 @@ pub fn run(context: &Context, args: &Args) -> Result<Status> {
     if args.discover {
         return remote::discover(args.application.json);
     }
-    let devices = context.global.devices.open(false)?;
+    let devices = context.global.devices.open(Access::Read)?;
     context.run(&context.built_in("list.wac")?, &devices, Io::new(&context.forward::<Arguments>("list")))
 }

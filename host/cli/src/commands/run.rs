@@ -6,6 +6,7 @@ use usbstack_wasi_usb::Rule;
 
 use crate::Status;
 use crate::context::{Context, Io};
+use crate::emulate::Access;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +23,7 @@ pub struct Args {
 
 pub fn run(context: &Context, args: &Args) -> Result<Status> {
     let flags = &context.global.devices;
-    let devices = flags.open(true)?.only((!flags.allow.is_empty()).then_some(Rule::All));
+    let devices = flags.open(Access::WriteIfPermitted)?.only((!flags.allow.is_empty()).then_some(Rule::All));
     let path = Path::new(&args.words[0]);
     let program = context.compile(context.global.stack.file(path)?)?;
 

@@ -9,11 +9,12 @@ use usbstack_wasi_usb::Rule;
 use super::interfaces;
 use crate::context::{Context, Io};
 use crate::devices::name;
+use crate::emulate::Access;
 use crate::{Status, complain, signals};
 
 pub fn run(context: &Context) -> Result<Status> {
     let flags = &context.global.devices;
-    let devices = flags.open(false)?;
+    let devices = flags.open(Access::Read)?;
     // The class alone would take in network adapters too.
     let mut ports = devices.list()?;
     ports.retain(|device| interfaces::of(&**device).into_iter().any(usbstack_cdc_acm::drives));

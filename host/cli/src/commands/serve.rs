@@ -6,6 +6,7 @@ use anyhow::{Context as _, Result, ensure};
 use usbstack_usbip::{Server, resolve};
 
 use crate::context::Context;
+use crate::emulate::Access;
 use crate::remote::{self, Advertisement};
 use crate::{SUCCESS, Status, complain, devices, signals};
 
@@ -26,7 +27,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Status> {
         flags.is_narrowed() || !flags.allow.is_empty() || flags.emulate.is_given(),
         "nothing to serve; grant devices with -d VID:PID, --bus-id ID or --allow RULE"
     );
-    let granted = flags.open(true)?;
+    let granted = flags.open(Access::WriteIfPermitted)?;
     let listener = TcpListener::bind(&*resolve(&args.listen)?);
     let listener = listener.with_context(|| format!("cannot listen on {}", args.listen))?;
     let address = listener.local_addr()?;

@@ -5,12 +5,14 @@ use usbstack_backend::DeviceInfo;
 use usbstack_wasi_usb::Rule;
 
 use crate::devices::{DeviceArgs, Devices};
+use crate::emulate::Access;
 
 const MASS_STORAGE: u8 = 0x08;
 
 /// The storage interfaces of the only stick that the flags leave.
 pub fn choose(flags: &DeviceArgs, write: bool) -> Result<(Devices, DeviceInfo)> {
-    flags.open(write)?.only([Rule::Classes(vec![MASS_STORAGE])]).the_one("stick", flags)
+    let access = if write { Access::Write } else { Access::Read };
+    flags.open(access)?.only([Rule::Classes(vec![MASS_STORAGE])]).the_one("stick", flags)
 }
 
 /// The local zone now, in minutes east of UTC.
