@@ -34,9 +34,9 @@ pub struct EmulateArgs {
     /// The emulated stick's speed [default: super]
     #[arg(long, global = true, value_name = "SPEED", ignore_case = true)]
     stick_speed: Option<StickSpeed>,
-    /// The emulated stick's block size [default: 512]
+    /// The emulated stick's sector size [default: 512]
     #[arg(long, global = true, value_name = "BYTES", value_parser = sector_size())]
-    sector_size: Option<u32>,
+    stick_sector_size: Option<u32>,
 }
 
 /// What a command wants of an image. One that is not opened for writing is a write-protected stick.
@@ -109,7 +109,7 @@ impl EmulateArgs {
             ("--fault", !self.fault.is_empty()),
             ("--pace", self.pace),
             ("--stick-speed", self.stick_speed.is_some()),
-            ("--sector-size", self.sector_size.is_some()),
+            ("--stick-sector-size", self.stick_sector_size.is_some()),
         ];
         for (flag, given) in stick_flags {
             ensure!(!given || !self.image.is_empty(), "{flag} is for an emulated stick; add -i IMAGE");
@@ -144,7 +144,7 @@ impl EmulateArgs {
         let purpose = if access == Access::Write { " for writing" } else { "" };
         let medium =
             access.open(image).with_context(|| format!("cannot open the image {}{purpose}", image.display()))?;
-        let sector_size = self.sector_size.unwrap_or(DEFAULT_SECTOR_SIZE);
+        let sector_size = self.stick_sector_size.unwrap_or(DEFAULT_SECTOR_SIZE);
         ensure!(medium.size() >= sector_size.into(), "{} is too small to be a disk image", image.display());
         let mut stick = Stick::new(medium).block_size(sector_size).speed(match self.stick_speed {
             Some(StickSpeed::Full) => Speed::Full,
