@@ -28,8 +28,10 @@ impl<F: FileSystem> Tree<F> {
     /// The kernel has checked that it is a file for `unlink` and a folder for `rmdir`.
     pub fn remove(&mut self, parent: Ino, name: &OsStr) -> Answer<()> {
         let ino = self.find(parent, check::name(name, Errno::ENOENT)?)?.ok_or(Errno::ENOENT)?;
-        // mv and tar delete what is in their way, and would take another spelling for it.
-        if name != self.nodes.get(ino)?.entry.name.as_str() {
+        // mv and tar delete what is in their way, and would take another spelling for it. A folder goes only
+        // if it is empty, so nothing is lost with it.
+        let entry = &self.nodes.get(ino)?.entry;
+        if entry.kind == EntryKind::File && name != entry.name.as_str() {
             return Err(self.case_clash(ino));
         }
         if self.nodes.get(ino)?.opens > 0 {
@@ -66,10 +68,11 @@ impl<F: FileSystem> Tree<F> {
         Ok(())
     }
 
-    /// Refuses to overwrite a file under another spelling: the program most likely means two files.
+    /// Refuses to replace or delete a file under another spelling: the program may mean two files.
     pub(super) fn case_clash(&mut self, ino: Ino) -> Errno {
         if let Ok(node) = self.nodes.get(ino) {
-            self.link.tell(&format!("kept {}: a name that differs only in case would overwrite it", node.entry.name));
+            let advice = "a name that differs only in case may mean another file; use this one to replace or delete it";
+            self.link.tell(&format!("kept {}: {advice}", node.entry.name));
         }
         Errno::EEXIST
     }

@@ -69,6 +69,7 @@ fn no_spelling_of_a_name_outlives_it() {
     assert!(stick.sh("echo four >four; cp four mnt/other/MOVED").fails(1).contains("File exists"));
     assert!(stick.sh("cp four MOVED; mv MOVED mnt/other/").fails(1).contains("File exists"));
     assert_eq!(stick.sh("cat mnt/other/moved").succeeds(), "three\n");
+    assert_eq!(stick.sh("rm -r mnt/OTHER; ls -A mnt").succeeds(), "");
     mounted.end();
 }
 

@@ -58,6 +58,19 @@ fn another_case_finds_a_file_but_does_not_overwrite_it() {
 }
 
 #[test]
+fn another_case_deletes_an_empty_folder_but_no_file() {
+    let mut mounted = Mounted::new();
+    let folder = mounted.folder(ROOT, "Photos");
+    mounted.put(folder, "One.jpg", b"one");
+    assert_eq!(mounted.remove(ROOT, name("PHOTOS")), Err(Errno::ENOTEMPTY));
+    assert_eq!(mounted.remove(folder, name("one.jpg")), Err(Errno::EEXIST));
+    assert!(mounted.told().starts_with("kept One.jpg: "));
+    mounted.remove(folder, name("One.jpg")).unwrap();
+    mounted.remove(ROOT, name("PHOTOS")).unwrap();
+    assert_eq!(mounted.remount().names(ROOT), Ok(vec![]));
+}
+
+#[test]
 fn what_cannot_be_done_has_its_own_error() {
     let mut mounted = Mounted::new();
     let folder = mounted.folder(ROOT, "folder");
