@@ -38,8 +38,10 @@ pub enum Event<'a> {
 #[non_exhaustive]
 pub enum Error {
     #[error("cannot mount at {}: {cause}", .folder.display())]
+    #[non_exhaustive]
     Mount { folder: PathBuf, cause: String },
     #[error("cannot unmount {}: {cause}", .folder.display())]
+    #[non_exhaustive]
     Unmount { folder: PathBuf, cause: io::Error },
     #[error("unmounted, because the volume has gone")]
     Gone,
