@@ -37,6 +37,20 @@ fn a_refused_stack_is_still_shown() {
 }
 
 #[test]
+fn json_names_every_refused_part() {
+    let folder = Folder::default();
+    folder.write("my.wasm", exfat_with(DEVICE));
+    let mut audit = folder.usbstack("audit --json files.wac --dep usbstack:exfat=my.wasm --dep usbstack:fat=my.wasm");
+    let output = audit.output().unwrap();
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let refusals = report["refusals"].as_array().unwrap();
+    assert_eq!((output.status.code(), refusals.len()), (Some(1), 2), "{report}");
+    for (refusal, package) in refusals.iter().zip(["usbstack:exfat", "usbstack:fat"]) {
+        assert!(refusal.as_str().unwrap().contains(&format!("{package} imports {DEVICE}")), "{refusal}");
+    }
+}
+
+#[test]
 fn a_finished_component_shows_its_outer_imports_only() {
     let folder = Folder::default();
     folder.usbstack("compose files.wac -o app.wasm").succeeds();

@@ -44,7 +44,7 @@ fn a_bad_component_is_named_with_its_fix_before_anything_runs() {
 }
 
 #[test]
-fn a_bad_composition_is_named_with_its_place() {
+fn a_bad_composition_is_named_with_its_place_by_compose_and_by_audit() {
     let files = composition("files.wac").unwrap();
     let trace = composition("files-trace.wac").unwrap();
     let cases = [
@@ -66,6 +66,8 @@ fn a_bad_composition_is_named_with_its_place() {
             assert_golden(name, &folder.usbstack("compose my.wac -o my.wasm").fails(1));
         }
         assert!(!folder.join("my.wasm").exists());
+        // It goes on to name the other parts that are at fault.
+        assert_golden(name, folder.usbstack("audit my.wac").fails(1).split_inclusive('\n').next().unwrap());
     }
 }
 
@@ -81,6 +83,17 @@ fn a_bad_command_line_is_named() {
         ("utf16", "audit utf16.wac"),
     ] {
         assert_golden(name, &folder.usbstack(line).fails(1));
+    }
+}
+
+#[test]
+fn compose_never_writes_over_a_composition() {
+    let (folder, source) = (Folder::default(), composition("files.wac").unwrap());
+    for name in ["my.wac", "MY.WAC"] {
+        folder.write(name, source);
+        let message = folder.usbstack(&format!("compose {name} -o {name}")).fails(1);
+        assert_eq!(message, format!("usbstack: {name} is a composition's name; write the component to a .wasm file\n"));
+        assert_eq!(folder.read(name), source.as_bytes());
     }
 }
 
