@@ -131,7 +131,7 @@ pub fn report_trap(error: &anyhow::Error) -> Status {
     let culprit =
         culprit.strip_suffix(".wasm").and_then(|stem| stem.rsplit_once('-')).map_or(culprit, |(name, _)| name);
     complain(format_args!("{culprit} was stopped: {}", error.root_cause()));
-    if std::env::var_os("USBSTACK_BACKTRACE").is_some() {
+    if std::env::var_os("USBSTACK_BACKTRACE").is_some_and(|value| !value.is_empty() && value != "0") {
         frames.iter().for_each(|frame| complain(format_args!("  in {}", frame.func_name().unwrap_or("?"))));
     }
     TRAPPED

@@ -79,6 +79,14 @@ fn exit_codes_are_wasmtimes() {
 }
 
 #[test]
+fn a_trap_shows_its_functions_only_on_request() {
+    for (value, is_shown) in [("1", true), ("0", false), ("", false)] {
+        let trapped = probe(&["run"], &["trap"]).env("USBSTACK_BACKTRACE", value).fails(134);
+        assert_eq!(trapped.contains("\nusbstack:   in "), is_shown, "{trapped}");
+    }
+}
+
+#[test]
 fn each_limit_has_a_flag() {
     let usb = ["run", "--emulate", "loopback", "--allow", "all", "--limit-transfer", "1K", "--limit-held", "2K"];
     let steps = ["open", "claim 0", "new bulk 0x81 1025", "hoard bulk 0x81 1024", "hoard bulk 0x81 0"];
