@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rusb::{Context, UsbContext};
-use usbstack_backend::{self as backend, Configuration, DeviceInfo, Error, Result, Speed};
+use usbstack_backend::{self as backend, Configuration, DeviceDescriptor, DeviceInfo, Error, Result, Speed};
 
 use crate::descriptor;
 use crate::error::from_rusb;
@@ -18,6 +18,8 @@ const ARRIVAL_TIME: Duration = Duration::from_secs(1);
 /// Transfers to an unplugged device fail as bus errors until its hub reports, which can take 256 ms.
 const DEPARTURE_TIME: Duration = Duration::from_millis(400);
 const RETRY_PAUSE: Duration = Duration::from_millis(10);
+/// USB 3.2, 9.6.1: `bMaxPacketSize0` is this exponent from SuperSpeed up, and a size of 8 to 64 below that.
+const SUPERSPEED_PACKET_SIZE0: u8 = 9;
 
 pub struct Device {
     pub info: DeviceInfo,
@@ -29,19 +31,13 @@ pub struct Device {
 
 impl Device {
     pub fn new(usb: Usb, events: Arc<Events>, arrived: Option<Instant>) -> Result<Self> {
+        let descriptor = descriptor::device(&usb)?;
         let info = DeviceInfo {
-            descriptor: descriptor::device(&usb)?,
+            descriptor,
             bus: usb.bus_number(),
             address: usb.address(),
             ports: usb.port_numbers().map_err(from_rusb)?,
-            speed: match usb.speed() {
-                rusb::Speed::Low => Speed::Low,
-                rusb::Speed::Full => Speed::Full,
-                rusb::Speed::High => Speed::High,
-                rusb::Speed::Super => Speed::Super,
-                rusb::Speed::SuperPlus => Speed::SuperPlus,
-                _ => Speed::Unknown,
-            },
+            speed: speed(usb.speed(), &descriptor),
         };
         Ok(Self { info, usb, events, arrived })
     }
@@ -82,6 +78,19 @@ impl backend::Device for Device {
     }
 }
 
+fn speed(reported: rusb::Speed, descriptor: &DeviceDescriptor) -> Speed {
+    match reported {
+        rusb::Speed::Low => Speed::Low,
+        rusb::Speed::Full => Speed::Full,
+        rusb::Speed::High => Speed::High,
+        rusb::Speed::Super => Speed::Super,
+        rusb::Speed::SuperPlus => Speed::SuperPlus,
+        // libusb has no name for 20 Gb/s, and UAS must know that such a drive needs streams.
+        _ if descriptor.max_packet_size0 == SUPERSPEED_PACKET_SIZE0 => Speed::Super,
+        _ => Speed::Unknown,
+    }
+}
+
 /// Whether a bus error at `failed` was an unplug. It blocks until that is known.
 pub fn was_unplugged(usb: &Usb, failed: Instant) -> bool {
     loop {
@@ -92,5 +101,18 @@ pub fn was_unplugged(usb: &Usb, failed: Instant) -> bool {
             return false;
         }
         std::thread::sleep(RETRY_PAUSE);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_speed_that_libusb_cannot_name_is_super_if_the_descriptor_shows_it() {
+        let unnamed = |max_packet_size0| {
+            speed(rusb::Speed::Unknown, &DeviceDescriptor { max_packet_size0, ..Default::default() })
+        };
+        assert_eq!([9, 8, 64].map(unnamed), [Speed::Super, Speed::Unknown, Speed::Unknown]);
     }
 }
