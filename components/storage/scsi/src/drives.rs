@@ -134,6 +134,8 @@ impl<T: Transport> Opened<T> {
         }
         drive.quiesce()?;
         let unit = drive.link.start_unit(number).map_err(|error| error.context(name))?;
+        // What was lost until now was another medium's, or another program's.
+        drive.link.lost_writes.remove(&number);
         Ok(known.insert(Rc::new(unit)).clone())
     }
 

@@ -19,6 +19,8 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 
 pub type Attempt<T> = Result<Outcome<TransferOf<T>>>;
+/// The drive's last word on a command.
+pub type Answer = std::result::Result<Vec<u8>, Sense>;
 
 pub struct Link<T: Transport> {
     host: T::Host,
@@ -31,6 +33,8 @@ pub struct Link<T: Transport> {
     /// An interrupt came where it could not be reported.
     interrupted: bool,
     medium_changes: BTreeMap<u8, u32>,
+    /// Why a unit first lost a cached write. It says so only once, and we no longer have the bytes.
+    pub lost_writes: BTreeMap<u8, Sense>,
 }
 
 /// Whether nothing more should be tried in this call.
@@ -40,8 +44,17 @@ pub fn is_final(error: &Error) -> bool {
 
 impl<T: Transport> Link<T> {
     pub fn new(host: T::Host, transport: T) -> Self {
-        let (unfinished, medium_changes) = Default::default();
-        Self { host, transport, unfinished, needs_recovery: false, silent: false, interrupted: false, medium_changes }
+        let (unfinished, medium_changes, lost_writes) = Default::default();
+        Self {
+            host,
+            transport,
+            unfinished,
+            needs_recovery: false,
+            silent: false,
+            interrupted: false,
+            medium_changes,
+            lost_writes,
+        }
     }
 
     pub fn unfinished(&self) -> usize {
@@ -86,8 +99,13 @@ impl<T: Transport> Link<T> {
     pub fn finish(&mut self, hand_off: bool) -> Attempt<T> {
         let unit = self.unfinished.pop_front().expect("a command was started");
         let outcome = self.guarded(|transport| transport.finish(hand_off))?;
-        if matches!(outcome, Outcome::Failed(sense) if sense.is_medium_change()) {
-            self.medium_changes.insert(unit, self.medium(unit).wrapping_add(1));
+        if let Outcome::Failed(sense) = outcome {
+            if sense.is_medium_change() {
+                self.medium_changes.insert(unit, self.medium(unit).wrapping_add(1));
+            }
+            if sense.is_lost_write() {
+                self.lost_writes.entry(unit).or_insert(sense);
+            }
         }
         Ok(outcome)
     }
@@ -125,13 +143,33 @@ impl<T: Transport> Link<T> {
         Ok(self.persist(command, data, first)??)
     }
 
-    /// Goes on from a first try. The inner error is the drive's last word, and the outer one the transport's.
-    pub fn persist(
+    /// A drive may drop what it could not write, so a retry saves the rest of its cache but proves nothing.
+    pub fn synchronize_cache(&mut self, unit: u8, medium: u32) -> Result<Answer> {
+        let command = Command::synchronize_cache(unit, medium);
+        let attempt = |link: &mut Self| {
+            let attempt = link.attempt(&command, &[]);
+            if let Ok(Outcome::Failed(sense)) = attempt
+                && sense.is_fault()
+            {
+                link.lost_writes.entry(unit).or_insert(sense);
+            }
+            attempt
+        };
+        let first = attempt(self);
+        self.retry(&command, first, attempt)
+    }
+
+    /// Goes on from a first try. The outer error is the transport's.
+    pub fn persist(&mut self, command: &Command, data: &[u8], first: Attempt<T>) -> Result<Answer> {
+        self.retry(command, first, |link| link.attempt(command, data))
+    }
+
+    fn retry(
         &mut self,
         command: &Command,
-        data: &[u8],
         mut attempt: Attempt<T>,
-    ) -> Result<std::result::Result<Vec<u8>, Sense>> {
+        again: impl Fn(&mut Self) -> Attempt<T>,
+    ) -> Result<Answer> {
         let (mut failures, mut timeouts, mut waited) = (0, 0, Duration::ZERO);
         loop {
             failures += 1;
@@ -155,7 +193,7 @@ impl<T: Transport> Link<T> {
                 },
             }
             self.report_interrupt()?;
-            attempt = self.attempt(command, data);
+            attempt = again(self);
         }
     }
 

@@ -27,6 +27,8 @@ pub struct Sense {
     key: u8,
     code: u8,
     qualifier: u8,
+    /// It is about an earlier command that had passed, and the present one was not run.
+    deferred: bool,
 }
 
 /// What might make a failed command work.
@@ -42,27 +44,38 @@ pub(crate) enum Remedy {
 
 impl Sense {
     /// Stands for a status that says "later", which has no sense data.
-    pub const BUSY: Self = Self { key: NOT_READY, code: UNIT_NOT_READY, qualifier: 0 };
+    pub const BUSY: Self = Self { key: NOT_READY, code: UNIT_NOT_READY, qualifier: 0, deferred: false };
 
     /// Reads either format. Anything else gives no reason.
     pub fn parse(data: &[u8]) -> Self {
         let data: [u8; 14] = padded(data);
-        let [key, code, qualifier] = match data[0] & 0x7f {
+        let response_code = data[0] & 0x7f;
+        let [key, code, qualifier] = match response_code {
             0x70 | 0x71 => [data[2], data[12], data[13]],
             0x72 | 0x73 => [data[1], data[2], data[3]],
             _ => [0; 3],
         };
-        Self { key: key & 0xf, code, qualifier }
+        Self { key: key & 0xf, code, qualifier, deferred: matches!(response_code, 0x71 | 0x73) }
     }
 
     /// The command did succeed, with some effort.
     pub fn is_recovered(self) -> bool {
-        self.key == RECOVERED_ERROR
+        !self.deferred && self.key == RECOVERED_ERROR
+    }
+
+    /// A write that the drive had accepted did not reach the medium.
+    pub(crate) fn is_lost_write(self) -> bool {
+        self.deferred && self.key != RECOVERED_ERROR
+    }
+
+    /// The drive tried, and could not.
+    pub(crate) fn is_fault(self) -> bool {
+        !self.deferred && !self.is_refusal() && matches!(self.key, MEDIUM_ERROR | HARDWARE_ERROR)
     }
 
     /// Some bridges name an unknown command under the wrong key.
     pub(crate) fn is_refusal(self) -> bool {
-        self.key == ILLEGAL_REQUEST || self.code == UNKNOWN_COMMAND
+        !self.deferred && (self.key == ILLEGAL_REQUEST || self.code == UNKNOWN_COMMAND)
     }
 
     pub(crate) fn is_medium_change(self) -> bool {
@@ -71,6 +84,7 @@ impl Sense {
 
     pub(crate) fn remedy(self) -> Remedy {
         match (self.key, self.code, self.qualifier) {
+            _ if self.deferred => Remedy::Retry,
             _ if self.is_refusal() => Remedy::None,
             (NOT_READY, UNIT_NOT_READY, NEEDS_START) => Remedy::Start,
             (NOT_READY, UNIT_NOT_READY, NEEDS_OPERATOR) | (NOT_READY | UNIT_ATTENTION, NO_MEDIUM, _) => Remedy::None,
@@ -82,7 +96,7 @@ impl Sense {
 }
 
 impl From<Sense> for Error {
-    fn from(Sense { key, code, qualifier }: Sense) -> Self {
+    fn from(Sense { key, code, qualifier, deferred }: Sense) -> Self {
         let (kind, cause) = match (key, code) {
             (NOT_READY | UNIT_ATTENTION, NO_MEDIUM) => (ErrorKind::NoMedium, "there is no medium in the drive"),
             (NOT_READY, _) => (ErrorKind::NotReady, "the drive did not become ready"),
@@ -94,6 +108,7 @@ impl From<Sense> for Error {
             (ABORTED_COMMAND, _) => (ErrorKind::Device, "the drive aborted the command"),
             _ => (ErrorKind::Device, "the drive failed the command"),
         };
-        kind.because(format!("{cause} (sense {key:02X}/{code:02X}/{qualifier:02X})"))
+        let earlier = if deferred { "an earlier write failed: " } else { "" };
+        kind.because(format!("{earlier}{cause} (sense {key:02X}/{code:02X}/{qualifier:02X})"))
     }
 }

@@ -9,7 +9,15 @@ pub type HandleOf<T> = <<T as Transport>::Host as Host>::Handle;
 pub type TransferOf<T> = <<T as Transport>::Host as Host>::Transfer;
 
 /// How a command ended, when the transport itself worked.
+///
+/// It may gain variants, so a match needs a wildcard:
+///
+/// ```compile_fail,E0004
+/// use usbstack_scsi::Outcome::{self, *};
+/// match Outcome::<()>::Short { Done(_) | Held(_) | Short | Failed(_) => {} }
+/// ```
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Outcome<T> {
     /// It succeeded, with these bytes if it reads. They may be fewer than were asked for.
     Done(Vec<u8>),

@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use usbstack_storage::{Error, ErrorKind, Result};
 
+use crate::Transport;
 use crate::command::Span;
 use crate::disk::{Drive, located};
 use crate::unit::Unit;
-use crate::{Command, Transport};
 
 /// Where a disk finds the failure of its last write, even if another disk's call met it.
 pub type Mailbox = Rc<Cell<Option<Error>>>;
@@ -47,18 +47,18 @@ impl<T: Transport> Drive<T> {
         Ok(())
     }
 
+    /// Once a write is lost, no flush of that medium succeeds.
     pub fn flush(&mut self, unit: &Unit) -> Result<()> {
-        if !unit.dirty.get() || unit.cacheless.get() {
-            return Ok(());
+        let mut failure = None;
+        if unit.dirty.get() && !unit.cacheless.get() {
+            self.land_all()?;
+            match self.link.synchronize_cache(unit.number, unit.medium)? {
+                Ok(_) => unit.dirty.set(false),
+                Err(sense) if sense.is_refusal() => unit.cacheless.set(true),
+                Err(sense) => failure = Some(sense),
+            }
         }
-        self.land_all()?;
-        let command = Command::synchronize_cache(unit.number, unit.medium);
-        let first = self.link.attempt(&command, &[]);
-        match self.link.persist(&command, &[], first)? {
-            Ok(_) => unit.dirty.set(false),
-            Err(sense) if sense.is_refusal() => unit.cacheless.set(true),
-            Err(sense) => return Err(Error::from(sense).context("cannot flush the drive's cache")),
-        }
-        Ok(())
+        let failure = self.link.lost_writes.get(&unit.number).copied().or(failure);
+        failure.map_or(Ok(()), |sense| Err(Error::from(sense).context("cannot flush the drive's cache")))
     }
 }

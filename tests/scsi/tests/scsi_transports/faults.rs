@@ -59,6 +59,7 @@ fn sweep<B: Block>(setup: &Setup<B>, size: usize, work: impl Fn(&B, &Rig) -> Res
             "unplug" => Some(ErrorKind::Disconnected),
             "medium" => Some(ErrorKind::NoMedium),
             "max" => Some(ErrorKind::Device),
+            _ if fault.starts_with("bad-flush") => Some(ErrorKind::Device),
             _ => None,
         };
         match work(&setup.driver(&rig), &rig) {

@@ -21,6 +21,7 @@ mod contract;
 mod drives;
 mod faults;
 mod field_cases;
+mod lost_writes;
 mod pipelining;
 
 use usbstack_backend::Speed;
