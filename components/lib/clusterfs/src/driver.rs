@@ -21,7 +21,9 @@ pub fn open<F: Format, B: Block>(block: &B, selector: Selector, options: OpenOpt
             }
             Ok(fs) => return Ok(fs),
             Err(error) if matches!(error.kind, ErrorKind::Interrupted | ErrorKind::Disconnected) => return Err(error),
-            Err(error) if disks.len() > 1 => failures.push(error.context(place(disk))),
+            Err(error) if disks.len() > 1 || error.kind == ErrorKind::Unrecognized => {
+                failures.push(error.context(place(disk)))
+            }
             Err(error) => failures.push(error),
         }
     }
@@ -60,9 +62,10 @@ fn flags(id: DiskId) -> String {
 }
 
 fn mount<F: Format, D: Disk>(disk: D, write: bool) -> Result<ClusterFs<D, F>> {
+    let is_whole_unit = disk.info().id.partition == 0;
     let mut store = Store::new(disk)?;
     let Some((format, geometry)) = F::recognize(&mut store)? else {
-        return Err(ErrorKind::Unrecognized.because(foreign::describe(&mut store)?));
+        return Err(ErrorKind::Unrecognized.because(foreign::describe(&mut store, is_whole_unit)?));
     };
     if !write {
         store.start_rescue(&geometry);

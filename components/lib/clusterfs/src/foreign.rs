@@ -1,5 +1,7 @@
 //! Naming what a disk holds.
 
+use std::ops::Range;
+
 use usbstack_storage::{Disk, ErrorKind, Result};
 
 use crate::Store;
@@ -27,8 +29,21 @@ const SIGNATURES: &[(u64, &[u8], &str)] = &[
     (0x8001, b"CD001", "ISO 9660"),
     (0x8001, b"BEA01", "UDF"),
     (0x10040, b"_BHRfS_M", "Btrfs"),
-    (512, b"EFI PART", "a GPT partition table"),
+    (512, b"EFI PART", GPT),
 ];
+const GPT: &str = "a GPT partition table";
+
+/// How images are packed for download.
+const PACKERS: &[(&[u8], &str)] = &[
+    (b"\x1f\x8b\x08", "a gzip"),
+    (b"\xfd7zXZ\0", "an xz"),
+    (b"\x28\xb5\x2f\xfd", "a zstd"),
+    (b"BZh", "a bzip2"),
+    (b"PK\x03\x04", "a zip"),
+];
+
+const MBR_ENTRIES: Range<usize> = 446..510;
+const BOOT_SIGNATURE: &[u8] = &[0x55, 0xAA];
 
 /// A disk that starts with this many equal bytes is called blank.
 const BLANK: usize = 4096;
@@ -45,10 +60,23 @@ pub fn identify<D: Disk>(store: &mut Store<D>) -> Result<Option<&'static str>> {
     Ok(None)
 }
 
-pub fn describe<D: Disk>(store: &mut Store<D>) -> Result<String> {
-    if let Some(name) = identify(store)? {
+/// Says only what was seen: a disk that has lost its first block still holds its files.
+pub fn describe<D: Disk>(store: &mut Store<D>, is_whole_unit: bool) -> Result<String> {
+    let name = identify(store)?;
+    if let Some(name) = name.filter(|&name| !(is_whole_unit && name == GPT)) {
         return Ok(format!("this is {name}, which this driver cannot read"));
     }
-    let blank = store.peek(0, BLANK)?.is_some_and(|start| start == [0; BLANK] || start == [0xFF; BLANK]);
-    Ok(if blank { "this disk is blank; format it first" } else { "this is no known file system" }.into())
+    if store.peek(0, BLANK)?.is_some_and(|start| start == [0; BLANK] || start == [0xFF; BLANK]) {
+        let advice = "if it held files they may still be there, and if it never did, `usbstack format` prepares it";
+        return Ok(format!("the start of this disk is blank; {advice}"));
+    }
+    if is_whole_unit && let Some(start) = store.peek(0, MBR_ENTRIES.end + BOOT_SIGNATURE.len())? {
+        if let Some((_, packer)) = PACKERS.iter().find(|(signature, _)| start.starts_with(signature)) {
+            return Ok(format!("this is {packer} file; unpack the image first"));
+        }
+        if name.is_some() || start.ends_with(BOOT_SIGNATURE) && start[MBR_ENTRIES].iter().any(|&byte| byte != 0) {
+            return Ok("this looks like a partition table; choose a partition with --partition".into());
+        }
+    }
+    Ok("this is no known file system; if it is encrypted or damaged, unlock or repair it first".into())
 }

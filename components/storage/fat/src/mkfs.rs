@@ -11,8 +11,7 @@ use crate::format::NO_LABEL;
 use crate::set::{ShortEntry, VOLUME_ID};
 use crate::short_name::{self, ShortName};
 
-/// The first leaves the width to the size.
-pub const NAMES: &[&str] = &["fat", "fat12", "fat16", "fat32"];
+pub const NAMES: &[&str] = &["fat", "vfat", "fat12", "fat16", "fat32"];
 
 const MAX_FAT16_CLUSTERS: u32 = 65524;
 const MAX_CLUSTER_SIZE: u64 = 64 << 10;
@@ -62,7 +61,8 @@ fn label(text: &str) -> Result<ShortName> {
 impl Plan {
     pub fn new(disk: &DiskInfo, options: &FormatOptions) -> Result<Self> {
         let (label, sector) = (label(&options.label)?, u64::from(disk.block_size));
-        let usual = |kind: &&Kind| options.format == NAMES[0] && disk.size <= kind.usual_up_to;
+        let by_size = KINDS.iter().all(|kind| kind.name != options.format);
+        let usual = |kind: &&Kind| by_size && disk.size <= kind.usual_up_to;
         let kinds = KINDS.iter().filter(|kind| kind.name == options.format || usual(kind));
         // From Windows' choice for FAT32 upwards, and then downwards, until the number of clusters suits the width.
         let preferred = (disk.size >> 21).next_power_of_two().clamp(4 << 10, 32 << 10);

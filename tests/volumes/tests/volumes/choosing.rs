@@ -7,7 +7,7 @@ use usbstack_storage::{
     Block, Chunk, Disk as _, DiskId, DiskInfo, ErrorKind, Extent, FileSystem, Form, FormatOptions, OpenOptions,
     Payload, Result, Selector, Volume,
 };
-use usbstack_testkit::{Call, NeverHeld, noise};
+use usbstack_testkit::{Call, NeverHeld, Run, TestDisk, noise, tool};
 use usbstack_volume_select::Select;
 
 use crate::failing::Failing;
@@ -214,4 +214,37 @@ fn an_unreadable_first_block_names_the_way_to_a_backup_boot_sector() {
     let driver = both(&Failing::with_bad_bytes(&fat(40 * MIB, &["-F32", "-n", "SOUND"]).disk, &[0]));
     assert!(refused(label(&driver, ANY, false), ErrorKind::Device).ends_with("--partition 0"));
     assert_eq!(label(&driver, Selector { partition: Some(0), ..ANY }, false).unwrap(), "SOUND");
+}
+
+#[test]
+fn a_disk_that_lost_its_table_is_not_called_empty() {
+    let image = unit("dos", &[("7", &sound_exfat("SOUND"))]);
+    image.poke(0, &[0; 512]);
+    let message = refused(label(&both(&image.disk), ANY, false), ErrorKind::Unrecognized);
+    assert!(message.starts_with("unit 0: the start of this disk is blank; if it held files they may"), "{message}");
+}
+
+#[test]
+fn what_is_no_file_system_gets_its_place_and_a_next_step() {
+    for table in ["dos", "gpt"] {
+        let driver = both(&unit(table, &[("L", &noise(1, SIZE as usize))]).disk);
+        assert_eq!(
+            refused(label(&driver, Selector { partition: Some(0), ..ANY }, false), ErrorKind::Unrecognized),
+            "unit 0: this looks like a partition table; choose a partition with --partition"
+        );
+        let message = refused(label(&driver, ANY, false), ErrorKind::Unrecognized);
+        assert!(message.starts_with("partition 1: this is no known file system; if it is encrypted"), "{message}");
+    }
+}
+
+#[test]
+fn a_packed_image_is_named() {
+    let image = exfat(SIZE, &[]);
+    let packed = image.path().with_extension("gz");
+    tool("sh").args(["-c", "gzip -c \"$0\" >\"$1\""]).arg(image.path()).arg(&packed).succeeds();
+    let mut bytes = std::fs::read(&packed).unwrap();
+    std::fs::remove_file(packed).unwrap();
+    bytes.truncate(bytes.len() / 512 * 512);
+    let message = refused(label(&both(&TestDisk::memory(bytes, 512)), ANY, false), ErrorKind::Unrecognized);
+    assert_eq!(message, "unit 0: this is a gzip file; unpack the image first");
 }

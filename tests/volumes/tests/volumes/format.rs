@@ -53,6 +53,7 @@ fn fat_of_any_size_and_sector_passes_fsck() {
         (MIB, 512, "fat", "FAT12"),
         (16 * MIB, 512, "fat", "FAT12"),
         (17 * MIB, 512, "fat", "FAT16"),
+        (17 * MIB, 512, "vfat", "FAT16"),
         (100 * MIB, 4096, "fat", "FAT16"),
         (40 * MIB, 512, "fat32", "FAT32"),
         (600 * MIB, 4096, "fat", "FAT32"),

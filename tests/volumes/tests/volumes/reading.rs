@@ -108,14 +108,17 @@ fn other_file_systems_are_named() {
         let mut bytes = old.clone();
         bytes[..4096].fill(0);
         bytes[offset..][..signature.len()].copy_from_slice(signature);
-        assert!(what_is(TestDisk::memory(bytes, 512)).iter().all(|message| message.starts_with(name)), "{name}");
+        assert!(
+            what_is(TestDisk::memory(bytes, 512)).iter().all(|message| message.starts_with(&format!("unit 0: {name}"))),
+            "{name}"
+        );
     }
     for (bytes, text) in [(vec![0; 8192], "blank"), (noise(1, 1 << 20), "no known"), (vec![1; 512], "no known")] {
         assert!(what_is(TestDisk::memory(bytes, 512)).iter().all(|message| message.contains(text)), "{text}");
     }
     let (selector, options) = Default::default();
     let on_fat = Exfat(fat(40 * MIB, &["-F32"]).disk).open(selector, options);
-    assert!(refused(on_fat, ErrorKind::Unrecognized).starts_with("this is FAT32"));
+    assert!(refused(on_fat, ErrorKind::Unrecognized).starts_with("unit 0: this is FAT32"));
     let on_exfat = Fat(exfat(8 * MIB, &[]).disk).open(selector, options);
-    assert!(refused(on_exfat, ErrorKind::Unrecognized).starts_with("this is exFAT"));
+    assert!(refused(on_exfat, ErrorKind::Unrecognized).starts_with("unit 0: this is exFAT"));
 }
