@@ -45,7 +45,9 @@ impl Error {
             Self::Overflow => "the device sent too much",
             Self::Pipe => "the endpoint stalled",
             Self::Interrupted => "interrupted",
-            Self::NoMem => "a limit on transfers was reached",
+            Self::NoMem => {
+                "a limit on USB transfers or handles was reached; see --limit-transfer, --limit-held and --limit-handles"
+            }
             Self::NotSupported => "not supported on this system",
             Self::Other => "unknown USB error",
         }
