@@ -1,13 +1,22 @@
 //! The command line. The `usbstack` command embeds these, so each flag is declared once.
+//!
+//! Commands and flags may be added, so only the parser makes these types:
+//!
+//! ```compile_fail,E0639
+//! usbstack_files::args::Cat { paths: Vec::new() };
+//! ```
 
 use bytesize::ByteSize;
-use clap::builder::NonEmptyStringValueParser;
+use clap::builder::{ArgPredicate, NonEmptyStringValueParser, StringValueParser};
 use clap::{Args, Parser, Subcommand};
 use usbstack_storage::{OpenOptions, Selector};
+
+use crate::operands::{NO_SOURCE, Source, moved_path, stick_path};
 
 /// Reads and writes the files on a stick. A path on the stick starts with `::/`.
 #[derive(Debug, Parser)]
 #[command(name = "files")]
+#[non_exhaustive]
 pub struct Arguments {
     #[command(flatten)]
     pub disk: DiskArgs,
@@ -23,11 +32,13 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, Debug, Default, Args)]
 #[command(about = None, long_about = None)]
+#[non_exhaustive]
 pub struct DiskArgs {
     /// Use this logical unit of the stick [default: the first with a medium]
     #[arg(long, global = true, value_name = "N")]
     pub lun: Option<u8>,
-    /// Use this partition, numbered as Linux does; 0 is the whole unit [default: the first readable data volume]
+    /// Use this partition, numbered as Linux does; 0 is the whole unit [default: the first readable data volume;
+    /// format needs it if there are several]
     #[arg(long, global = true, value_name = "N")]
     pub partition: Option<u32>,
     /// Move up to this much in one storage command [default: 120K, or 1M at SuperSpeed]
@@ -53,6 +64,7 @@ pub fn size<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
 }
 
 #[derive(Debug, Subcommand)]
+#[non_exhaustive]
 pub enum Command {
     /// List files on a stick
     Ls(Ls),
@@ -82,12 +94,13 @@ impl Command {
     }
 }
 
-/// Whether an argument of `cp` is a path on the stick.
+/// Whether an argument is a path on the stick.
 pub fn on_stick(path: &str) -> bool {
     path.starts_with("::")
 }
 
 #[derive(Debug, Args)]
+#[non_exhaustive]
 pub struct Ls {
     /// Show attributes, sizes and times
     #[arg(short, long)]
@@ -103,12 +116,14 @@ pub struct Ls {
 }
 
 #[derive(Debug, Args)]
+#[non_exhaustive]
 pub struct Cat {
     #[arg(value_name = "::/PATH", required = true)]
     pub paths: Vec<String>,
 }
 
 #[derive(Debug, Args)]
+#[non_exhaustive]
 pub struct Sum {
     /// Sum the files in folders
     #[arg(short, short_alias = 'R', long)]
@@ -121,12 +136,14 @@ pub struct Sum {
 }
 
 #[derive(Debug, Args)]
+#[non_exhaustive]
 pub struct Cp {
     /// Copy folders and what is in them
     #[arg(short, short_alias = 'R', long)]
     pub recursive: bool,
     /// A path on the stick starts with ::/
-    #[arg(value_name = "SOURCE", required = true)]
+    #[arg(value_name = "SOURCE", required = true, value_parser = Source(StringValueParser::new()))]
+    #[arg(default_value_if("target", ArgPredicate::IsPresent, NO_SOURCE))]
     pub sources: Vec<String>,
     /// A folder to copy into, or a name for the one source
     #[arg(value_name = "TARGET", value_parser = NonEmptyStringValueParser::new())]
@@ -134,15 +151,17 @@ pub struct Cp {
 }
 
 #[derive(Debug, Args)]
+#[non_exhaustive]
 pub struct Mkdir {
     /// Make missing parents, and accept a folder that exists
     #[arg(short, long)]
     pub parents: bool,
-    #[arg(value_name = "::/PATH", required = true)]
+    #[arg(value_name = "::/PATH", required = true, value_parser = stick_path)]
     pub paths: Vec<String>,
 }
 
 #[derive(Debug, Args)]
+#[non_exhaustive]
 pub struct Rm {
     /// Delete folders and what is in them
     #[arg(short, short_alias = 'R', long)]
@@ -150,28 +169,31 @@ pub struct Rm {
     /// Accept a path that does not exist
     #[arg(short, long)]
     pub force: bool,
-    #[arg(value_name = "::/PATH", required = true)]
+    #[arg(value_name = "::/PATH", required = true, value_parser = stick_path)]
     pub paths: Vec<String>,
 }
 
 #[derive(Debug, Args)]
+#[non_exhaustive]
 pub struct Mv {
-    #[arg(value_name = "::/SOURCE", required = true)]
+    #[arg(value_name = "::/SOURCE", required = true, value_parser = Source(moved_path))]
+    #[arg(default_value_if("target", ArgPredicate::IsPresent, NO_SOURCE))]
     pub sources: Vec<String>,
     /// A folder to move into, or a name for the one source
-    #[arg(value_name = "::/TARGET", value_parser = NonEmptyStringValueParser::new())]
+    #[arg(value_name = "::/TARGET", value_parser = moved_path)]
     pub target: String,
 }
 
 #[derive(Debug, Args)]
+#[non_exhaustive]
 pub struct Format {
     /// The volume's name
     #[arg(short = 'L', long, default_value = "", hide_default_value = true)]
     pub label: String,
-    /// The file system
+    /// The file system: exfat, fat12, fat16, fat32, or fat (also vfat) for the FAT that suits the size
     #[arg(short = 't', long = "type", value_name = "TYPE", default_value = "exfat")]
     pub format: String,
-    /// [default: one that suits the size]
+    /// The unit in which files take up space, a power of two such as 32K [default: one that suits the size]
     #[arg(long, value_name = "SIZE", value_parser = size::<u32>)]
     pub cluster_size: Option<u32>,
     /// Do not ask first

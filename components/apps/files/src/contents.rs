@@ -10,7 +10,7 @@ use usbstack_storage::{Entry, EntryKind, FileSystem, Result};
 use crate::args::{Cat, Sum};
 use crate::path::join;
 use crate::stick::Stick;
-use crate::walk::walk;
+use crate::walk::{needs_recursion, walk};
 
 pub fn cat<F: FileSystem>(stick: &Stick<F>, cat: &Cat) -> Result<()> {
     let mut out = Output::stdout();
@@ -41,8 +41,11 @@ pub fn sum<F: FileSystem>(stick: &Stick<F>, sum: &Sum) -> Result<()> {
         stick.report.printed(out.write_all((line + "\n").as_bytes()))
     };
     stick.for_each(&sum.paths, |path, top| {
-        if top.kind == EntryKind::File || !sum.recursive {
+        if top.kind == EntryKind::File {
             return print(&path.to_string(), &top, &[]);
+        }
+        if !sum.recursive {
+            return stick.report.rescue::<()>(path, Err(needs_recursion())).map(drop);
         }
         walk(stick, top.id, path.to_string(), |folder, entries| {
             let mut files = entries.iter().enumerate().filter(|(_, entry)| entry.kind == EntryKind::File);

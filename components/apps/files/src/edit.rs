@@ -7,7 +7,7 @@ use crate::args::{DiskArgs, Format, Mkdir, Mv, Rm};
 use crate::path::{StickPath, join};
 use crate::stick::{Stick, absent_as_none};
 use crate::time;
-use crate::walk::{Visited, check_depth};
+use crate::walk::{Visited, check_depth, needs_recursion};
 
 pub fn mkdir<F: FileSystem>(stick: &Stick<F>, mkdir: &Mkdir, utc_offset: i16) -> Result<()> {
     let create = |parent: &Entry, name: &str| {
@@ -22,7 +22,7 @@ pub fn mkdir<F: FileSystem>(stick: &Stick<F>, mkdir: &Mkdir, utc_offset: i16) ->
     for path in mkdir.paths.iter().map(|argument| StickPath::parse(argument)) {
         let made = match path.split() {
             _ if mkdir.parents => with_parents(&path),
-            Some((parent, name)) => stick.resolve(&parent).and_then(|parent| create(&parent, name)),
+            Some((parent, name)) => stick.resolve_parent(&parent, "; use -p").and_then(|parent| create(&parent, name)),
             None => Err(ErrorKind::Exists.because("it exists")),
         };
         stick.report.rescue(&path, made)?;
@@ -50,7 +50,7 @@ fn resolve_exactly<F: FileSystem>(stick: &Stick<F>, argument: &str) -> Result<En
 pub fn rm<F: FileSystem>(stick: &Stick<F>, rm: &Rm) -> Result<()> {
     for path in &rm.paths {
         let found = resolve_exactly(stick, path).and_then(|entry| match entry.kind {
-            EntryKind::Directory if !rm.recursive => Err(ErrorKind::IsADirectory.because("is a folder; use -r")),
+            EntryKind::Directory if !rm.recursive => Err(needs_recursion()),
             _ => Ok(entry),
         });
         let found = if rm.force { absent_as_none(found) } else { found.map(Some) };
@@ -99,7 +99,7 @@ pub fn mv<F: FileSystem>(stick: &Stick<F>, mv: &Mv) -> Result<()> {
             let into = existing.filter(|found| found.kind == EntryKind::Directory && found.id != source.id);
             let (folder, name) = match (into, target.split()) {
                 (Some(folder), _) => (folder, source.name.as_str()),
-                (None, Some((parent, name))) if !must_be_folder => (stick.resolve(&parent)?, name),
+                (None, Some((parent, name))) if !must_be_folder => (stick.resolve_parent(&parent, "")?, name),
                 (None, _) => return Err(ErrorKind::NotADirectory.because("the target is not a folder")),
             };
             if let Some(other) = stick.lookup(&folder, name)?.filter(|other| other.id != source.id) {

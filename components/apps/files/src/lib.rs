@@ -5,6 +5,7 @@ mod contents;
 mod copy;
 mod edit;
 mod ls;
+mod operands;
 mod path;
 mod report;
 mod stick;
@@ -17,21 +18,28 @@ use usbstack_storage::{Result, Volume};
 use args::{Arguments, Command};
 use report::Report;
 use stick::Stick;
+// Shared with the benchmarks, and no part of the API.
+#[doc(hidden)]
 pub use stick::stream_file;
 
 pub fn run(volume: &impl Volume, arguments: Arguments) -> Status {
     let report = Report::default();
-    report.finish(execute(volume, &arguments, &report))
+    report.ended(execute(volume, &arguments, &report));
+    report.status()
 }
 
 fn execute(volume: &impl Volume, arguments: &Arguments, report: &Report) -> Result<()> {
     let Arguments { disk, utc_offset, progress, command } = arguments;
     let with_stick = |work: &dyn Fn(&Stick<_>) -> Result<()>| {
         let stick = Stick::new(volume.open(disk.selector(), disk.options(command.writes()))?, report);
-        let worked = work(&stick);
+        report.ended(work(&stick));
         // What was done before a failure or an interrupt must reach the medium too.
-        let flushed = if command.writes() { stick.flush() } else { Ok(()) };
-        worked.and(flushed)
+        if command.writes()
+            && let Err(error) = stick.flush()
+        {
+            report.problem(format_args!("{error}; what this command wrote may be lost"));
+        }
+        Ok(())
     };
     match command {
         Command::Ls(ls) => with_stick(&|stick| ls::run(stick, ls)),

@@ -56,12 +56,16 @@ impl Report {
         })
     }
 
-    pub fn finish(&self, result: Result<()>) -> Status {
+    /// Reports the error that ended the work, if one did.
+    pub fn ended(&self, result: Result<()>) {
         if let Err(error) = result
             && !self.reader_left.get()
         {
             self.problem(error);
         }
+    }
+
+    pub fn status(&self) -> Status {
         if self.failed.get() { FAILURE } else { SUCCESS }
     }
 }

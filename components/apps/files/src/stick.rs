@@ -48,8 +48,17 @@ impl<'a, F: FileSystem> Stick<'a, F> {
 
     pub fn resolve(&self, path: &StickPath) -> Result<Entry> {
         path.names().iter().try_fold(self.root(), |folder, name| {
-            self.lookup(&folder, name)?.ok_or_else(|| ErrorKind::NotFound.because("no such file or folder"))
+            self.lookup(&folder, name)?.ok_or_else(|| {
+                let hint = if name.contains(['*', '?']) { "; wildcards do not work on the stick" } else { "" };
+                ErrorKind::NotFound.because(format!("no such file or folder{hint}"))
+            })
         })
+    }
+
+    /// The folder that a new name is to go in. If it is missing, the error names it and ends in `advice`.
+    pub fn resolve_parent(&self, parent: &StickPath, advice: &str) -> Result<Entry> {
+        let found = absent_as_none(self.resolve(parent))?;
+        found.ok_or_else(|| ErrorKind::NotFound.because(format!("there is no folder {parent}{advice}")))
     }
 
     /// Calls `work` on what each argument names, and reports failures under that path.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use usbstack_storage::{Entry, EntryId, EntryKind, ErrorKind, FileSystem, Result};
+use usbstack_storage::{Entry, EntryId, EntryKind, Error, ErrorKind, FileSystem, Result};
 
 use crate::path::join;
 use crate::stick::Stick;
@@ -53,4 +53,9 @@ pub fn walk<F: FileSystem>(
 pub fn sorted(mut entries: Vec<Entry>) -> Vec<Entry> {
     entries.sort_unstable_by(|a, b| (&a.name, a.id).cmp(&(&b.name, b.id)));
     entries
+}
+
+/// The refusal of a folder by a command that takes one with `-r`.
+pub fn needs_recursion() -> Error {
+    ErrorKind::IsADirectory.because("is a folder; use -r")
 }

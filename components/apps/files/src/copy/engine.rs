@@ -1,6 +1,6 @@
 //! Copies trees, rescuing every file that can be read and reporting the rest.
 
-use usbstack_storage::{Entry, EntryKind, ErrorKind, Result};
+use usbstack_storage::{Entry, EntryKind, Error, ErrorKind, Result};
 
 use super::names::Names;
 use super::progress::Progress;
@@ -8,14 +8,14 @@ use super::side::{Sink, Source};
 use crate::args::Cp;
 use crate::path::join;
 use crate::report::Report;
-use crate::walk::{Visited, check_depth};
+use crate::walk::{Visited, check_depth, needs_recursion};
 
 /// Where the sources go, by cp's rules: into the target if it is a folder, or else under its name.
 pub struct Destination<'a, F> {
     folder: F,
     new_name: Option<&'a str>,
-    /// The target ends in a slash, so it cannot name a file.
-    folders_only: bool,
+    /// The target, if it is no folder yet but ends in a slash, and so cannot name a file.
+    missing_folder: Option<&'a str>,
     names: Names,
 }
 
@@ -29,14 +29,21 @@ pub fn split_typed(path: &str) -> (&str, &str) {
 impl<'a, F> Destination<'a, F> {
     pub fn find(sink: &impl Sink<Folder = F>, cp: &'a Cp) -> Result<Self> {
         let (parent, name) = split_typed(&cp.target);
-        let (folder, new_name) = match sink.find_folder(&cp.target)? {
-            Some(folder) => (Some(folder), None),
-            None if cp.sources.len() == 1 => (sink.find_folder(parent)?, Some(name)),
-            None => (None, None),
+        let find = |path| sink.find_folder(path).map_err(|error| error.context(&cp.target));
+        let (folder, new_name) = match find(&cp.target)? {
+            Some(folder) => (folder, None),
+            None if cp.sources.len() == 1 => {
+                (find(parent)?.ok_or_else(|| no_folder(parent.trim_end_matches('/')))?, Some(name))
+            }
+            None => return Err(no_folder(&cp.target)),
         };
-        let folder = folder.ok_or_else(|| ErrorKind::NotFound.because("no such folder"))?;
-        Ok(Self { folder, new_name, folders_only: cp.target.ends_with('/'), names: Names::default() })
+        let missing_folder = (new_name.is_some() && cp.target.ends_with('/')).then_some(&*cp.target);
+        Ok(Self { folder, new_name, missing_folder, names: Names::default() })
     }
+}
+
+fn no_folder(path: &str) -> Error {
+    ErrorKind::NotFound.because("no such folder").context(path)
 }
 
 pub struct Copier<'a, K> {
@@ -64,13 +71,13 @@ struct Item<'a, F> {
 impl<K: Sink> Copier<'_, K> {
     pub fn copy<S: Source>(&mut self, source: &S, path: &str, to: &mut Destination<K::Folder>) -> Result<()> {
         let found = source.find(path).and_then(|(parent, entry)| match entry.kind {
-            EntryKind::Directory if !self.recursive => Err(ErrorKind::IsADirectory.because("is a folder; use -r")),
-            EntryKind::File if to.folders_only && to.new_name.is_some() => {
-                Err(ErrorKind::NotFound.because("the folder to copy it into does not exist"))
-            }
+            EntryKind::Directory if !self.recursive => Err(needs_recursion()),
             _ => Ok((parent, entry)),
         });
         let Some((parent, entry)) = self.report.rescue(path, found)? else { return Ok(()) };
+        if let (EntryKind::File, Some(target)) = (entry.kind, to.missing_folder) {
+            return Err(no_folder(target));
+        }
         let mut tree = Tree { source, visited: Visited::default(), depth: 0 };
         let item = Item { parent: &parent, entry: &entry, later: &[], path };
         let copied = match to.new_name {

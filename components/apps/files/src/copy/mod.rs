@@ -27,7 +27,7 @@ pub fn run<F: FileSystem>(stick: &Stick<F>, cp: &Cp, utc_offset: i16, progress: 
 }
 
 fn copy_to<F: FileSystem>(sink: &impl Sink, stick: &StickSide<F>, local: &Local, cp: &Cp, show: bool) -> Result<()> {
-    let mut destination = Destination::find(sink, cp).map_err(|error| error.context(&cp.target))?;
+    let mut destination = Destination::find(sink, cp)?;
     let sizes = cp.sources.iter().map(|path| {
         if on_stick(path) {
             progress::measure(stick, path, cp.recursive)
