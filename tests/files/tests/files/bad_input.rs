@@ -50,15 +50,15 @@ fn a_wrong_path() {
     for (arguments, message) in [
         (&["ls", "::/none"][..], "::/none: no such file or folder"),
         (&["cat", "::/d"], "::/d: is a folder"),
-        (&["sum", "::/d"], "::/d: is a folder"),
+        (&["sum", "::/d"], "::/d: is a folder; use -r"),
         (&["cat", "::/d/f/g"], "::/d/f/g: f is not a folder"),
         (&["cp", "::/d", "out"], "::/d: is a folder; use -r"),
         (&["cp", "::/none", "out"], "::/none: no such file or folder"),
         (&["cp", "::/d/f", "::/d/f", "out"], "out: no such folder"),
-        (&["cp", "::/d/f", "out/"], "::/d/f: the folder to copy it into does not exist"),
+        (&["cp", "::/d/f", "out/"], "out/: no such folder"),
         (&["cp", "::/d/f", "none/out"], "none: no such folder"),
         (&["cp", "none", "::/"], "none: no such file or folder"),
-        (&["cp", "tree/d/f", "::/none/f"], "::/none/f: no such folder"),
+        (&["cp", "tree/d/f", "::/none/f"], "::/none: no such folder"),
         (&["cp", "::/d/f", "/dev/null"], "/dev/null: not a file or a folder; `usbstack cat` can write to it"),
     ] {
         assert_eq!(desk.refusal(arguments), message);

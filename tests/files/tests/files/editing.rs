@@ -8,7 +8,7 @@ fn paths(desk: &Desk) -> String {
 #[test]
 fn mkdir_makes_parents_only_on_request() {
     let desk = Desk::exfat();
-    assert_eq!(desk.refusal(&["mkdir", "::/a/b"]), "::/a/b: no such file or folder");
+    assert_eq!(desk.refusal(&["mkdir", "::/a/b"]), "::/a/b: there is no folder ::/a; use -p");
     desk.sh("$USBSTACK mkdir -p ::/a/b ::/A/b/c; $USBSTACK mkdir ::/d");
     assert!(desk.refusal(&["mkdir", "::/D"]).starts_with("::/D: "));
     assert_eq!(paths(&desk), "a a/b a/b/c d\n");
@@ -18,7 +18,7 @@ fn mkdir_makes_parents_only_on_request() {
 fn rm_takes_folders_only_on_request_and_never_the_root() {
     let desk = Desk::holding(&[("d/e/f", b"1"), ("g", b"2"), ("h", b"3")]);
     assert_eq!(desk.refusal(&["rm", "::/d"]), "::/d: is a folder; use -r");
-    for path in ["::/", "", "::/d/.", "::/d/e/..", "::/none/../h"] {
+    for path in ["::/", "::", "::/d/.", "::/d/e/..", "::/none/../h"] {
         assert!(desk.refusal(&["rm", "-rf", path]).ends_with("cannot be deleted or moved"), "{path}");
     }
     assert_eq!(desk.refusal(&["rm", "::/h/"]), "::/h/: not a folder");

@@ -64,7 +64,7 @@ fn a_folder_loop_and_a_size_beyond_the_disk_cost_only_themselves() {
 #[test]
 fn nesting_past_the_limit_is_named_and_the_rest_is_copied() {
     let desk = Desk::holding(&[("z", b"kept")]);
-    desk.stick(&["mkdir", "-p", &"/d".repeat(300)]).succeeds();
+    desk.stick(&["mkdir", "-p", &format!("::{}", "/d".repeat(300))]).succeeds();
     for command in [&["cp", "-r", "::/", "out"][..], &["ls", "-R"]] {
         assert!(desk.refusal(command).ends_with("folders nest more than 256 deep"));
     }
