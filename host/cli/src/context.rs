@@ -126,10 +126,11 @@ pub fn report_trap(error: &anyhow::Error) -> Status {
         return INTERRUPTED;
     }
     let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
-    let culprit = frames.iter().find_map(|frame| frame.module().name()).unwrap_or("a component");
-    // Cargo names a module NAME-HASH.wasm.
-    let culprit =
-        culprit.strip_suffix(".wasm").and_then(|stem| stem.rsplit_once('-')).map_or(culprit, |(name, _)| name);
+    // Only the innermost: if its module has no name, the next name is that of an innocent caller.
+    let module = frames.first().and_then(|frame| frame.module().name()).unwrap_or("a component");
+    // Cargo names a module NAME-HASH.wasm, with underscores for the hyphens in NAME.
+    let from_cargo = module.strip_suffix(".wasm").and_then(|stem| stem.rsplit_once('-'));
+    let culprit = from_cargo.map_or_else(|| module.to_owned(), |(name, _)| name.replace('_', "-"));
     complain(format_args!("{culprit} was stopped: {}", error.root_cause()));
     if std::env::var_os("USBSTACK_BACKTRACE").is_some_and(|value| !value.is_empty() && value != "0") {
         frames.iter().for_each(|frame| complain(format_args!("  in {}", frame.func_name().unwrap_or("?"))));

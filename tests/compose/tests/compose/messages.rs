@@ -7,7 +7,7 @@ use usbstack_builtins::{component, composition};
 use usbstack_compose_tests::Folder;
 use usbstack_testkit::Run;
 
-use crate::forge::{self, DEVICE, exfat_with, renamed};
+use crate::forge::{self, DEVICE, RUN, exfat_with, renamed};
 
 fn assert_golden(name: &str, message: &str) {
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/compose/messages/{name}.txt"));
@@ -104,4 +104,26 @@ fn a_file_saved_on_windows_gives_the_same_component() {
     folder.usbstack("compose windows.wac -o windows.wasm").succeeds();
     folder.usbstack("compose files.wac -o unix.wasm").succeeds();
     assert!(folder.read("windows.wasm") == folder.read("unix.wasm"));
+}
+
+#[test]
+fn a_trap_names_the_module_that_it_was_in_and_never_its_caller() {
+    let folder = Folder::default();
+    for (name, culprit) in [("", "a component"), (r#"(@name "my_driver-0123abcd.wasm")"#, "my-driver")] {
+        let text = format!(
+            r#"(component
+                (core module {name} (func (export "f") unreachable))
+                (core instance $inner (instantiate 0))
+                (core module $caller
+                    (import "inner" "f" (func $f))
+                    (func (export "run") (result i32) call $f i32.const 0))
+                (core instance $outer (instantiate $caller (with "inner" (instance $inner))))
+                (func $run (result (result)) (canon lift (core func $outer "run")))
+                (instance $own (export "run" (func $run)))
+                (export "{RUN}" (instance $own)))"#
+        );
+        folder.write("traps.wasm", wat::parse_str(text).unwrap());
+        let message = folder.usbstack("run traps.wasm").fails(134);
+        assert!(message.starts_with(&format!("usbstack: {culprit} was stopped: ")), "{message}");
+    }
 }
