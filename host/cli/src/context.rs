@@ -116,7 +116,7 @@ impl Context {
 
 impl Program {
     pub fn instantiate(&self, sandbox: &mut Sandbox) -> Result<Instance> {
-        sandbox.instantiate(&self.component)
+        sandbox.instantiate(&self.component).map_err(|error| self.loaded.unanswered_import().unwrap_or(error))
     }
 }
 

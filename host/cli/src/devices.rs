@@ -109,7 +109,11 @@ impl Devices {
     /// The only device there is. `kind` is what messages call it, such as "stick".
     pub fn the_one(&self, kind: &str, flags: &DeviceArgs) -> Result<(Self, DeviceInfo)> {
         let found = self.list()?;
-        let hint = if flags.is_narrowed() { " that matches -d or --bus-id" } else { "" };
+        let hint = match (flags.is_narrowed(), flags.allow.is_empty() && flags.deny.is_empty()) {
+            (true, _) => " that matches -d or --bus-id",
+            (false, false) => " that --allow and --deny leave",
+            (false, true) => "",
+        };
         let first = found
             .first()
             .with_context(|| format!("found no {kind}{hint}; `usbstack list` shows what is plugged in"))?;

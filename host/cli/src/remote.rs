@@ -56,7 +56,7 @@ pub fn discover(json: bool) -> Result<Status> {
         }
     }
     if servers.is_empty() {
-        complain("found no server; start one with `usbstack serve --advertise --listen 0.0.0.0`");
+        complain("found no server; only those started with `usbstack serve --advertise` are listed");
     }
     for (name, address) in servers {
         if json {

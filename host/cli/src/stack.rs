@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use usbstack_builtins::{COMPONENTS, component, composition};
-use usbstack_compose::{Audit, Composer, Stack};
+use usbstack_compose::{Audit, Composer, Power, Stack};
 
 use crate::complain;
 
@@ -59,6 +59,14 @@ impl Loaded {
             Content::Stack(stack) => Some(stack),
         }
     }
+
+    /// Why it could not be linked, if it is a part of a stack. Wasmtime's own words speak of wrong types.
+    pub fn unanswered_import(&self) -> Option<Error> {
+        let Content::Finished(bytes) = &self.content else { return None };
+        let part = Audit::of_component(&self.name, bytes.clone()).ok()?.parts.pop()?;
+        let import = part.imports.into_iter().find(|import| import.power == Some(Power::Unknown))?.interface;
+        Some(anyhow!("it imports {import}, which the host does not offer; a driver goes in a stack, with --dep"))
+    }
 }
 
 impl StackArgs {
@@ -101,6 +109,9 @@ impl StackArgs {
         let name = path.display().to_string();
         let bytes = match (std::fs::read(path), composition(&name)) {
             (Err(error), Some(source)) if error.kind() == ErrorKind::NotFound => source.into(),
+            (Err(_), None) if composition(&format!("{name}.wac")).is_some() => {
+                bail!("cannot read {name}; the built-in stack is called {name}.wac")
+            }
             (read, _) => read.with_context(|| format!("cannot read {name}"))?,
         };
         if bytes.starts_with(b"\0asm") || path.extension().is_some_and(|extension| extension == "wasm") {

@@ -78,6 +78,7 @@ impl Audit {
     }
 
     /// A finished component, as one part. Only its outer imports are certain, so nothing is said of its inside.
+    /// It is never refused: the host's grants are what bound it.
     pub fn of_component(file_name: &str, bytes: Vec<u8>) -> Result<Self, Error> {
         let mut types = Types::default();
         let package = Package::from_bytes(file_name, None, bytes.clone(), &mut types);
@@ -88,8 +89,7 @@ impl Audit {
             package: file_name.into(),
             bytes: bytes.into(),
             slot: Slot::Program,
-            // There is no slot to keep it to: the host's grants are what bound it.
-            trusted: true,
+            trusted: false,
             imports: callable.map(|(name, _)| Import::from_host(name, Power::from_host(name))).collect(),
         };
         Ok(Self { parts: vec![part], refusals: Vec::new() })

@@ -33,12 +33,14 @@ pub struct Args {
 pub fn run(context: &Context, args: &Args) -> Result<Status> {
     let (audit, is_composition) = context.global.stack.audit(&args.stack)?;
     let out = &mut io::stdout().lock();
+    // A finished component has no slot to be kept to, but the host has no more to give than a slot allows.
+    let excess = if is_composition { "REFUSED" } else { "not offered" };
     if args.json {
         writeln!(out, "{}", printable_json(&json(&audit, is_composition).to_string()))?;
     } else if args.graph {
-        graph(out, &audit.parts)?;
+        graph(out, &audit.parts, excess)?;
     } else {
-        tree(out, &audit.parts)?;
+        tree(out, &audit.parts, excess)?;
         if !is_composition {
             writeln!(out, "This is a finished component: any part inside it may have any of these powers.")?;
         }
@@ -61,20 +63,21 @@ fn is_shown(power: Power) -> bool {
     !matches!(power, Power::Transfers | Power::Streams)
 }
 
-fn powers(part: &Part) -> String {
+/// `excess` marks those that it may not have.
+fn powers(part: &Part, excess: &str) -> String {
     let powers: BTreeSet<_> = part.imports.iter().filter_map(|import| import.power).collect();
     let shown = powers.into_iter().filter(|&power| is_shown(power));
     let mark = |power| match (part.slot.allows(power), part.trusted) {
         (true, _) => power.to_string(),
         (false, true) => format!("{power} (trusted)"),
-        (false, false) => format!("{power} (REFUSED)"),
+        (false, false) => format!("{power} ({excess})"),
     };
     let marked: Vec<_> = shown.map(mark).collect();
     if marked.is_empty() { "none".into() } else { marked.join(", ") }
 }
 
 /// From the top down. A part with several users is shown in full once.
-fn tree(out: &mut impl Write, parts: &[Part]) -> io::Result<()> {
+fn tree(out: &mut impl Write, parts: &[Part], excess: &str) -> io::Result<()> {
     let used: BTreeSet<_> = parts.iter().flat_map(links).map(|(supplier, _)| supplier).collect();
     let tops = (0..parts.len()).filter(|index| !used.contains(index));
     // Each is a part, what goes before its first line, and what goes before its other lines.
@@ -92,7 +95,7 @@ fn tree(out: &mut impl Write, parts: &[Part]) -> io::Result<()> {
         let bar = if links.is_empty() { ' ' } else { '│' };
         writeln!(out, "{lead}{name} = {package}")?;
         writeln!(out, "{indent}{bar}  {}, {size}, sha256:{}", part.slot, &digest[..SHORT_DIGEST])?;
-        writeln!(out, "{indent}{bar}  powers: {}", powers(part))?;
+        writeln!(out, "{indent}{bar}  powers: {}", powers(part, excess))?;
         for (from_last, (supplier, import)) in links.into_iter().rev().enumerate() {
             let (branch, bar) = if from_last == 0 { ('└', ' ') } else { ('├', '│') };
             let lead = format!("{indent}{branch}─ {} from ", printable(&import.interface));
@@ -103,7 +106,7 @@ fn tree(out: &mut impl Write, parts: &[Part]) -> io::Result<()> {
 }
 
 /// Arrows go the way that calls do.
-fn graph(out: &mut impl Write, parts: &[Part]) -> io::Result<()> {
+fn graph(out: &mut impl Write, parts: &[Part], excess: &str) -> io::Result<()> {
     writeln!(out, "digraph stack {{\n  node [shape=box];\n  host [shape=ellipse];")?;
     for (index, part) in parts.iter().enumerate() {
         let label = format!("{}\n{}\n{}", printable(&part.name), printable(&part.package), part.slot);
@@ -114,7 +117,7 @@ fn graph(out: &mut impl Write, parts: &[Part]) -> io::Result<()> {
         }
         let from_host = |import: &&Import| import.supplier.is_none();
         if part.imports.iter().filter(from_host).filter_map(|import| import.power).any(is_shown) {
-            writeln!(out, "  part{index} -> host [label={}, style=dashed];", json!(powers(part)))?;
+            writeln!(out, "  part{index} -> host [label={}, style=dashed];", json!(powers(part, excess)))?;
         }
     }
     writeln!(out, "}}")

@@ -62,6 +62,14 @@ fn a_finished_component_shows_its_outer_imports_only() {
 }
 
 #[test]
+fn a_lone_driver_is_not_called_trusted() {
+    let folder = Folder::default();
+    folder.write("driver.wasm", usbstack_builtins::component("cache").unwrap());
+    let tree = folder.usbstack("audit driver.wasm").succeeds();
+    assert!(tree.contains("powers: unknown (not offered)"), "{tree}");
+}
+
+#[test]
 fn exporting_again_keeps_an_edited_file_unless_forced() {
     let folder = Folder::default();
     for _ in 0..2 {

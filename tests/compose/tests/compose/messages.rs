@@ -75,11 +75,14 @@ fn a_bad_composition_is_named_with_its_place_by_compose_and_by_audit() {
 fn a_bad_command_line_is_named() {
     let folder = Folder::default();
     folder.write("module.wasm", wat::parse_str("(module)").unwrap());
+    folder.write("driver.wasm", component("cache").unwrap());
     folder.write("utf16.wac", b"\xff\xfep\0");
     for (name, line) in [
         ("misspelt-dep", "audit files-exfat-basic.wac --dep usbstack:exfta=cache"),
         ("dep-on-finished", "run --dep usbstack:exfat=cache module.wasm"),
         ("run-core-module", "run module.wasm"),
+        ("run-driver", "run driver.wasm"),
+        ("no-extension", "audit files"),
         ("utf16", "audit utf16.wac"),
     ] {
         assert_golden(name, &folder.usbstack(line).fails(1));

@@ -11,6 +11,7 @@ fn no_stick_or_several() {
     let none = desk.usbstack(&["ls", "--emulate", "loopback"]).fails(1);
     assert_eq!(none, "usbstack: found no stick; `usbstack list` shows what is plugged in\n");
     assert!(desk.refusal(&["ls", "-d", "1234:5678"]).starts_with("found no stick that matches"));
+    assert!(desk.refusal(&["ls", "--deny", "all"]).starts_with("found no stick that --allow and --deny leave"));
     let several = desk.refusal(&["ls", "-i", IMAGE]);
     assert!(several.starts_with("found several sticks (") && several.contains(" at 1-2)"), "{several}");
     desk.stick(&["ls", "-i", IMAGE, "--bus-id", "1-2"]).succeeds();
