@@ -17,5 +17,5 @@ pub fn choose(flags: &DeviceArgs, write: bool) -> Result<(Devices, DeviceInfo)> 
 
 /// The local zone now, in minutes east of UTC.
 pub fn utc_offset() -> i16 {
-    (jiff::Zoned::now().offset().seconds() / 60) as i16
+    (jiff::tz::TimeZone::system().to_offset(jiff::Timestamp::now()).seconds() / 60) as i16
 }
