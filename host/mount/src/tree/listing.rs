@@ -3,16 +3,15 @@
 use std::collections::{HashSet, VecDeque};
 
 use fuser::{Errno, FileAttr, INodeNo};
-use usbstack_storage::{Entry, EntryId, ErrorKind, FileSystem};
+use usbstack_storage::{Entry, EntryId, ErrorKind, FileSystem, MAX_FOLDER_ENTRIES};
 
 use super::Tree;
 use crate::Answer;
 use crate::check::left_out;
 use crate::nodes::{Ino, Place};
 
-/// The sectors of exFAT's largest folder, and the entries that it can hold.
+/// The sectors of exFAT's largest folder.
 const MAX_PAGES: usize = 1 << 19;
-const MAX_ENTRIES: usize = 2_796_202;
 const DOTS: [&str; 2] = [".", ".."];
 
 /// An open folder. The kernel may ask again for part of the last answer, so entries stay until it is past them.
@@ -117,7 +116,7 @@ impl<F: FileSystem> Tree<F> {
 
     fn read_page(&mut self, listing: &mut Listing, cursor: u64) -> Answer<()> {
         let id = self.nodes.id(listing.folder)?;
-        let within_bounds = listing.pages <= MAX_PAGES && listing.count <= MAX_ENTRIES;
+        let within_bounds = listing.pages <= MAX_PAGES && listing.count <= MAX_FOLDER_ENTRIES;
         let page = self.link.call(|volume| match volume.list_folder(id, cursor)? {
             page if page.next.is_none_or(|next| next > cursor) && within_bounds => Ok(page),
             _ => Err(ErrorKind::Damaged.because("a folder's listing does not end")),
