@@ -42,6 +42,7 @@ fn the_help_of_format_explains_its_flags() {
     let mut command = Arguments::command();
     command.build();
     let help = command.find_subcommand_mut("format").unwrap().render_help().to_string();
+    let help = help.split_whitespace().collect::<Vec<_>>().join(" ");
     for text in ["exfat, fat12, fat16, fat32", "vfat", "a power of two", "format needs it if there are several"] {
         assert!(help.contains(text), "{text} in {help}");
     }
