@@ -118,15 +118,18 @@ impl<H: Host> BulkOnly<H> {
 
     fn data_phase(&mut self, exchange: &mut Exchange<H::Transfer>) -> Result<Moved> {
         let Some(data) = exchange.data.take() else { return Ok(Moved::default()) };
-        let began = self.host.now();
+        // Only a read needs the time. After a write, the bus is idle until the next command.
+        let timing = exchange.patience_ends.map(|time| (self.host.now(), time));
         let result = data.wait();
         // Once the rest has gone, so has the lead. After an error, dropping the lead is enough.
         let lead = exchange.lead.take().filter(|_| result.is_ok());
         let result = lead.map_or(result, Transfer::wait);
-        let ended = self.host.now();
         match result {
             Ok(bytes) => {
-                let late = ended - began > COPY_TIME && exchange.patience_ends.is_some_and(|time| ended >= time);
+                let late = timing.is_some_and(|(began, patience_ends)| {
+                    let ended = self.host.now();
+                    ended - began > COPY_TIME && ended >= patience_ends
+                });
                 Ok(Moved { bytes, stalled: false, late })
             }
             // 6.7.2, 6.7.3: clear the halt, then read the status.
