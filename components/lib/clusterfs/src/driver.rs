@@ -17,7 +17,7 @@ pub fn open<F: Format, B: Block>(block: &B, selector: Selector, options: OpenOpt
             Ok(fs) if options.write => {
                 check_earlier_units(block, selector, disk.id)?;
                 return own_failure(&failures)
-                    .map_or_else(|| fs.into_writable(), |error| Err(in_the_way(error, disk.id)));
+                    .map_or_else(|| fs.into_writable(), |error| Err(disk.id.refusal_after(error)));
             }
             Ok(fs) => return Ok(fs),
             Err(error) if matches!(error.kind, ErrorKind::Interrupted | ErrorKind::Disconnected) => return Err(error),
@@ -45,20 +45,12 @@ fn check_earlier_units(block: &impl Block, selector: Selector, chosen: DiskId) -
         match block.list_disks(Selector { unit: Some(unit), ..selector }) {
             Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
             Err(error) if !matches!(error.kind, ErrorKind::NoDisk | ErrorKind::NoMedium) => {
-                return Err(in_the_way(error.context(format_args!("unit {unit}")), chosen));
+                return Err(chosen.refusal_after(error.context(format_args!("unit {unit}"))));
             }
             _ => {}
         }
     }
     Ok(())
-}
-
-fn in_the_way(error: Error, chosen: DiskId) -> Error {
-    error.kind.because(format!("{error}; to write to the next volume instead, pass {}", flags(chosen)))
-}
-
-fn flags(id: DiskId) -> String {
-    format!("--lun {} --partition {}", id.unit, id.partition)
 }
 
 fn mount<F: Format, D: Disk>(disk: D, write: bool) -> Result<ClusterFs<D, F>> {
@@ -104,9 +96,10 @@ pub fn format<B: Block, Plan>(
         [] => return Err(no_disk()),
         [only] => only,
         // The first need not be the one that `open` shows.
-        [first, ..] => {
-            let (count, first) = (disks.len(), flags(first.id));
-            let message = format!("the drive has {count} volumes; name the one to erase, as in {first}");
+        _ => {
+            let described = disks.iter().map(|disk| format!("{} ({} MiB)", place(disk), disk.size >> 20));
+            let all = described.collect::<Vec<_>>().join(", ");
+            let message = format!("the drive has {all}; name the one to erase with --lun and --partition");
             return Err(ErrorKind::Ambiguous.because(message));
         }
     };

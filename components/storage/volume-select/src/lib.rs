@@ -55,12 +55,7 @@ impl<A: Volume, B: Volume> Select<A, B> {
             match self.find(earlier, options) {
                 Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
                 Err(Error { kind: ErrorKind::Unrecognized | ErrorKind::NoDisk | ErrorKind::NoMedium, .. }) => {}
-                Err(error) => {
-                    let flags = format!("--lun {} --partition {}", chosen.unit, chosen.partition);
-                    let message =
-                        format!("{what} {number}: {error}; to write to the next volume instead, pass {flags}");
-                    return Err(error.kind.because(message));
-                }
+                Err(error) => return Err(chosen.refusal_after(error.context(format_args!("{what} {number}")))),
                 // A system partition, which is opened only by its number.
                 Ok(_) => {}
             }

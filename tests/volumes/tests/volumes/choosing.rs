@@ -181,7 +181,9 @@ fn a_write_never_passes_a_damaged_card() {
 #[test]
 fn of_several_volumes_the_one_to_format_must_be_named() {
     let driver = both(&stick(&[&broken_exfat(), &sound_fat("SOUND")]).0);
-    assert!(refused(format(&driver, ANY, "exfat"), ErrorKind::Ambiguous).contains("--partition"));
+    let message = refused(format(&driver, ANY, "exfat"), ErrorKind::Ambiguous);
+    assert!(message.contains("partition 1 (") && message.contains("partition 2 ("), "{message}");
+    assert!(message.ends_with("with --lun and --partition"), "{message}");
     format(&driver, Selector { partition: Some(1), ..ANY }, "fat").unwrap();
     let labels = [1, 2].map(|number| label(&driver, Selector { partition: Some(number), ..ANY }, true).unwrap());
     assert_eq!(labels, ["NEW", "SOUND"]);

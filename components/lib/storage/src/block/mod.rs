@@ -7,7 +7,8 @@ mod import;
 pub use import::{ImportedBlock, ImportedDisk};
 
 use crate::{
-    Chunk, Data, DiskId, DiskInfo, ErrorKind, Extent, Form, OpenOptions, Payload, Result, Selector, Transfer, chunk,
+    Chunk, Data, DiskId, DiskInfo, Error, ErrorKind, Extent, Form, OpenOptions, Payload, Result, Selector, Transfer,
+    chunk,
 };
 
 pub trait Block {
@@ -43,6 +44,14 @@ pub trait Disk {
             offset += data.len() as u64;
         }
         Ok(())
+    }
+}
+
+impl DiskId {
+    /// Refuses a write to this disk because an `earlier` one, which the user may mean, could not be opened.
+    pub fn refusal_after(self, earlier: Error) -> Error {
+        let flags = format!("--lun {} --partition {}", self.unit, self.partition);
+        earlier.kind.because(format!("{earlier}; to write to the next volume instead, pass {flags}"))
     }
 }
 
