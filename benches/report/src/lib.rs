@@ -10,6 +10,6 @@ mod target;
 pub use axis::Axis;
 pub use page::Report;
 pub use plot::{Bar, Line, Plot};
-pub use rounds::{Estimate, Rounds, fit_line, quantile, rounded};
+pub use rounds::{Estimate, Rounds, fit_line, quantile, rounded, sorted};
 pub use section::{Case, Samples, Section};
 pub use target::{Bound, Target};

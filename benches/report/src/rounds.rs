@@ -1,7 +1,7 @@
 //! Figures that were taken once in each round.
 
 use std::fmt;
-use std::ops::{Add, Div, Mul, Sub};
+use std::ops::{Div, Mul, Sub};
 
 use serde::Serialize;
 
@@ -27,8 +27,8 @@ pub fn quantile(sorted: &[f64], share: f64) -> f64 {
     below + (above - below) * place.fract()
 }
 
-fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
-    let mut values: Vec<_> = values.collect();
+pub fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    let mut values: Vec<_> = values.into_iter().collect();
     values.sort_by(f64::total_cmp);
     values
 }
@@ -65,7 +65,7 @@ macro_rules! round_by_round {
     )*};
 }
 
-round_by_round!(Add add, Sub sub, Div div);
+round_by_round!(Sub sub, Div div);
 
 impl Mul<f64> for Rounds {
     type Output = Self;

@@ -7,7 +7,6 @@ use usbstack_files::stream_file;
 use usbstack_storage::{
     Entry, EntryId, EntryKind, ErrorKind, FileSystem, Form, OpenOptions, Payload, Result, Selector, Times, Volume,
 };
-use zerocopy::IntoBytes;
 
 use crate::content::scramble;
 use crate::{Check, Clock, Content, Done, Outcome, Tree};
@@ -103,7 +102,7 @@ impl Files {
             Crossing::Lines => Form::Lines,
             Crossing::HandOff => Form::Held,
         };
-        let (root, payload) = (volume.info().root, Payload::Zeros(0));
+        let (root, payload) = (volume.info().root, Payload::Bytes(Vec::new()));
         let mut run = Run { job: self, volume: RefCell::new(volume), root, form, payload, done: Done::default(), now };
         let nanoseconds = run.work()?;
         Ok(Outcome { done: run.done, nanoseconds, arrivals: Vec::new() })
@@ -190,14 +189,13 @@ impl<F: FileSystem> Run<'_, F> {
         for offset in (0..size).step_by(WRITE as usize) {
             let length = WRITE.min(size - offset) as usize;
             if self.payload.len() != length {
-                self.payload = Payload::in_form(vec![0; length], self.form);
+                self.payload = Payload::Bytes(vec![0; length]);
             }
-            match &mut self.payload {
-                Payload::Bytes(bytes) => content.fill(offset, bytes),
-                Payload::Lines(packed) => content.fill(offset, &mut packed.lines.as_mut_bytes()[..length]),
-                Payload::Zeros(_) => unreachable!("no form gives zeros"),
-            }
-            self.volume.get_mut().write(file, offset, &self.payload)?;
+            let Payload::Bytes(bytes) = &mut self.payload else { unreachable!("it was made as bytes") };
+            content.fill(offset, bytes);
+            // As `usbstack cp` does, each write is packed anew for the links.
+            let packed = (self.form != Form::Bytes).then(|| Payload::copy_of(bytes));
+            self.volume.get_mut().write(file, offset, packed.as_ref().unwrap_or(&self.payload))?;
         }
         self.done.add(size);
         Ok(())

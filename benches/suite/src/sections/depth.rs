@@ -129,6 +129,7 @@ pub fn measure(bench: &Bench) -> Result<(Section, Prices)> {
 
     section.text(
         "Random reads on an unpaced stick, with up to 16 pass-through layers added above the transport. \
+        Instantiating, mounting and two first reads are left out, except in the target's run of the whole file. \
         What a layer adds is the slope of a request's time over the number of layers. \
         A second fit, over the sizes, splits that into a cost for each call and one for each byte.",
     );

@@ -10,7 +10,7 @@ use usbstack_emulator::pad::Pad;
 use usbstack_emulator::serial::Echo;
 use usbstack_emulator::{Descriptors, Emulator, Event, Model, Reply, Token};
 use usbstack_report::Bound::AtMost;
-use usbstack_report::{Axis, Line, Plot, Section, quantile, rounded};
+use usbstack_report::{Axis, Line, Plot, Section, quantile, rounded, sorted};
 use usbstack_workload::{Check, Job, PadEvents, SerialReads};
 
 use crate::bench::Bench;
@@ -73,11 +73,6 @@ fn serial_reads(program: &Program, count: u64) -> Result<Vec<f64>> {
 fn pad_events(program: &Program, count: u64, period: Duration) -> Result<Vec<f64>> {
     let job = PadEvents { count: QUEUED + count, note_arrivals: !period.is_zero() };
     latencies(program, Pad::stadia().counting(period, job.count + QUEUED), &job, count)
-}
-
-fn sorted(mut values: Vec<f64>) -> Vec<f64> {
-    values.sort_by(f64::total_cmp);
-    values
 }
 
 struct Kind {
@@ -152,7 +147,8 @@ pub fn measure(bench: &Bench) -> Result<Section> {
         "In the serial and back-to-back runs a message is always waiting. The device times each full turn: \
         awaiting a transfer, queueing the next, decoding, and the application's check. At 8 kHz the application \
         sleeps between reports, and the time runs from the device sending one until the application has the event \
-        and has read its clock. The target is 1% of a 125 µs microframe.",
+        and has read its clock. The first 256 messages of a run fill the queues, and are left out. \
+        The target is 1% of a 125 µs microframe.",
     );
     KINDS.iter().try_for_each(|kind| measure_kind(bench, &mut section, kind))?;
     Ok(section)

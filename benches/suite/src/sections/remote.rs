@@ -66,6 +66,7 @@ pub fn measure(bench: &Bench) -> Result<Section> {
     }
     section.text(
         "The composed stack reads a stick at USB 2 pace, through our server and a delay proxy on loopback. \
+        The proxy holds each byte for half the round trip, from the kernel's timestamp of its arrival. \
         Mounting is not counted. The model is `size / (size / rate + round trip)`, where `rate` is the local one \
         for commands of that size.",
     );

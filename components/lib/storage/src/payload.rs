@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use zerocopy::IntoBytes;
 
-use crate::{ErrorKind, Form, Line, MAX_PAYLOAD, Packed, Payload, Result};
+use crate::{ErrorKind, Line, MAX_PAYLOAD, Packed, Payload, Result};
 
 const LINE: usize = size_of::<Line>();
 
@@ -30,14 +30,6 @@ impl Payload {
     /// Copies `bytes` into lines, the form that crosses a link fastest.
     pub fn copy_of(bytes: &[u8]) -> Self {
         Self::Lines(Packed::new(bytes))
-    }
-
-    /// Writes are never handed off, so `held` gives lines.
-    pub fn in_form(bytes: Vec<u8>, form: Form) -> Self {
-        match form {
-            Form::Bytes => Self::Bytes(bytes),
-            Form::Lines | Form::Held => Self::copy_of(&bytes),
-        }
     }
 
     pub fn len(&self) -> usize {
