@@ -20,11 +20,6 @@ use crate::wire::operation::DeviceRecord;
 use crate::wire::status;
 use crate::wire::urb::{Header, Message, RET_SUBMIT, RET_UNLINK, RetUnlink};
 
-/// A socket always has room for so few messages of so few bytes, so the submitter sends them itself.
-/// That spares a storage command the wait for another thread to wake.
-const DIRECT_TRANSFERS: usize = 4;
-const DIRECT_BYTES: usize = 1024;
-
 /// Dropping it cancels its transfers and gives the device back.
 pub struct Connection {
     shared: Arc<Shared>,
@@ -130,7 +125,8 @@ impl Shared {
             return Err(Error::NoDevice);
         }
         let sequence = state.ledger.submit(request, interval)?;
-        if state.ledger.is_light(DIRECT_TRANSFERS, DIRECT_BYTES) {
+        // Sending here spares a storage command the wait for another thread to wake.
+        if state.ledger.is_light() {
             state = self.flush(state).map_err(|fault| {
                 self.end(&fault);
                 Error::NoDevice
@@ -175,7 +171,8 @@ impl Shared {
                 }
                 _ => {}
             }
-            let wait = state.ledger.expire(now).map_or(heartbeat, |deadline| heartbeat.min(deadline - now));
+            state.ledger.expire(now);
+            let wait = state.ledger.first_deadline().map_or(heartbeat, |deadline| heartbeat.min(deadline - now));
             if state.ledger.unsent.is_empty() || state.outgoing.is_none() {
                 state.alarm = now + wait;
                 state = self.work.wait_timeout(state, wait).unwrap().0;

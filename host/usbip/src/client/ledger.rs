@@ -11,6 +11,10 @@ use crate::error::Fault;
 use crate::wire::urb::*;
 use crate::{MAX_BYTES_IN_FLIGHT, MAX_TRANSFER, MAX_TRANSFERS_IN_FLIGHT};
 
+/// A socket always has room for so few unanswered messages of so few bytes.
+const LIGHT_MESSAGES: usize = 4;
+const LIGHT_BYTES: u32 = 1024;
+
 /// What a reply must fit. The reply itself says neither its direction nor its type.
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -109,26 +113,25 @@ impl Ledger {
         self.unsent.push(Message::bare(transmute!(CmdUnlink { basic, target: target.into(), ..Default::default() })));
     }
 
-    /// The protocol has no timeouts either. Unlinks what is overdue, and gives the next deadline.
-    pub fn expire(&mut self, now: Instant) -> Option<Instant> {
-        while let Some(&(deadline, sequence)) = self.deadlines.first() {
-            if deadline > now {
-                return Some(deadline);
-            }
+    /// The protocol has no timeouts either. Unlinks what is overdue.
+    pub fn expire(&mut self, now: Instant) {
+        while let Some(&(deadline, sequence)) = self.deadlines.first()
+            && deadline <= now
+        {
             self.deadlines.pop_first();
             self.cancel(sequence, Error::Timeout);
         }
-        None
     }
 
     pub fn first_deadline(&self) -> Option<Instant> {
         self.deadlines.first().map(|(deadline, _)| *deadline)
     }
 
-    /// Whether so few transfers are unanswered, and none of them carried more than so many bytes.
-    pub fn is_light(&self, transfers: usize, bytes: usize) -> bool {
-        let is_small = |shape: Shape| shape.packets == 0 && (shape.is_in || shape.length as usize <= bytes);
-        self.flights.len() + self.unlinks.len() <= transfers && self.flights.values().all(|each| is_small(each.shape))
+    /// Whether what is unsent can be sent without waiting for the network.
+    pub fn is_light(&self) -> bool {
+        let is_small = |shape: Shape| shape.packets == 0 && (shape.is_in || shape.length <= LIGHT_BYTES);
+        self.flights.len() + self.unlinks.len() <= LIGHT_MESSAGES
+            && self.flights.values().all(|each| is_small(each.shape))
     }
 
     pub fn is_owed_an_unlink(&self) -> bool {
