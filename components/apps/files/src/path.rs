@@ -5,7 +5,8 @@ use std::fmt;
 pub struct StickPath(Vec<String>);
 
 impl StickPath {
-    /// `::` is optional here, for the commands that only read. No name on a stick can hold a backslash, so that separates too.
+    /// `::` is optional here, for the commands that only read.
+    /// No name on a stick can hold a backslash, so that separates too.
     pub fn parse(argument: &str) -> Self {
         let mut names = Vec::new();
         for name in argument.strip_prefix("::").unwrap_or(argument).split(['/', '\\']) {
