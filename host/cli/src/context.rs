@@ -66,6 +66,7 @@ impl Context {
             return Ok(runtime);
         }
         let runtime = Runtime::new(&Settings::from_env())?;
+        runtime.cache_problem().inspect(|problem| complain(format_args!("{problem}; each start will be slow")));
         Ok(self.runtime.get_or_init(|| runtime))
     }
 

@@ -87,35 +87,42 @@ fn wait_until_idle(stop: &Stop) {
     }
 }
 
+fn deliver() {
+    HANDLER.lock().unwrap().as_mut().map_or_else(|| exit(), |handler| handler());
+}
+
+#[cfg(unix)]
 fn start_listener() -> io::Result<()> {
-    let executor = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    let entered = executor.enter();
-    #[cfg(unix)]
-    let sources = {
-        use tokio::signal::unix::{SignalKind, signal};
-        let hangup = Some(SignalKind::hangup()).filter(|kind| !is_ignored(kind.as_raw_value()));
-        [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup).map(signal)
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+    let hangup = Some(SIGHUP).filter(|&signal| !is_ignored(signal));
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM].into_iter().chain(hangup))?;
+    thread::Builder::new().name("signals".into()).spawn(move || signals.forever().for_each(|_| deliver())).map(drop)
+}
+
+/// Windows has no signal to wait for, only a flag to look at.
+#[cfg(windows)]
+fn start_listener() -> io::Result<()> {
+    use std::sync::atomic::{AtomicBool, Ordering};
+    let raised = std::sync::Arc::new(AtomicBool::new(false));
+    signal_hook::flag::register(signal_hook::consts::SIGINT, raised.clone())?;
+    let watch = move || {
+        loop {
+            thread::sleep(POLL_INTERVAL);
+            raised.swap(false, Ordering::Relaxed).then(deliver);
+        }
     };
-    #[cfg(windows)]
-    let sources = [tokio::signal::windows::ctrl_c()];
-    for source in sources {
-        let mut source = source?;
-        executor.spawn(async move {
-            while source.recv().await.is_some() {
-                HANDLER.lock().unwrap().as_mut().map_or_else(|| exit(), |handler| handler());
-            }
-        });
-    }
-    drop(entered);
-    thread::Builder::new().name("signals".into()).spawn(move || executor.block_on(std::future::pending::<()>()))?;
-    Ok(())
+    thread::Builder::new().name("signals".into()).spawn(watch).map(drop)
 }
 
 /// Whether the parent had this process ignore a signal, as `nohup` does with SIGHUP.
-/// Only Linux tells without `unsafe` code. Elsewhere the answer is no.
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 fn is_ignored(signal: i32) -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| u128::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    mask.is_some_and(|mask| mask & (1 << (signal - 1)) != 0)
+    let status = procfs::process::Process::myself().and_then(|process| process.status());
+    status.is_ok_and(|status| status.sigign & (1 << (signal - 1)) != 0)
+}
+
+/// Only Linux tells without `unsafe` code.
+#[cfg(all(unix, not(target_os = "linux")))]
+fn is_ignored(_: i32) -> bool {
+    false
 }

@@ -1,11 +1,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use etcetera::BaseStrategy;
 use wasmtime::component::{Component, Linker};
-use wasmtime::{Cache, CacheConfig, Config, Engine};
+use wasmtime::{Config, Engine};
 
 use crate::State;
+use crate::cache::Cache;
 
 /// How often a computing guest is checked against its limit, and for a request to stop.
 pub(crate) const TICK: Duration = Duration::from_millis(50);
@@ -13,7 +15,7 @@ pub(crate) const TICK: Duration = Duration::from_millis(50);
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Settings {
-    /// Where compiled code is kept. `None` is Wasmtime's own cache folder.
+    /// Where compiled code is kept. `None` is `usbstack/compiled` in the user's cache folder.
     pub cache: Option<PathBuf>,
     /// Compile for any processor of this architecture, so that machines can share a cache.
     pub baseline_cpu: bool,
@@ -30,11 +32,11 @@ impl Settings {
     }
 
     fn open_cache(&self) -> Result<Cache> {
-        let mut config = CacheConfig::new();
-        if let Some(folder) = &self.cache {
-            config.with_directory(std::path::absolute(folder)?);
-        }
-        Ok(Cache::new(config)?)
+        let folder = match &self.cache {
+            Some(folder) => std::path::absolute(folder)?,
+            None => etcetera::choose_base_strategy()?.cache_dir().join("usbstack/compiled"),
+        };
+        Cache::open(folder.clone()).with_context(|| format!("the compile cache {} is not used", folder.display()))
     }
 }
 
@@ -42,6 +44,8 @@ impl Settings {
 #[derive(Clone)]
 pub struct Runtime {
     pub(crate) linker: std::sync::Arc<Linker<State>>,
+    /// Without a cache every start is a cold one, but it works.
+    cache: Result<Cache, String>,
 }
 
 impl Runtime {
@@ -49,8 +53,6 @@ impl Runtime {
         let mut config = Config::new();
         // Concurrency support would make each call between components four times as dear.
         config.epoch_interruption(true).concurrency_support(false);
-        // Without a folder to write to, every start is a cold one, but it works.
-        config.cache(settings.open_cache().ok());
         if settings.baseline_cpu {
             config.target(env!("TARGET"))?;
         }
@@ -64,11 +66,19 @@ impl Runtime {
                 std::thread::sleep(TICK);
             }
         })?;
-        Ok(Self { linker: linker.into() })
+        Ok(Self { linker: linker.into(), cache: settings.open_cache().map_err(|error| format!("{error:#}")) })
+    }
+
+    /// Why nothing is kept between runs, if that is so.
+    pub fn cache_problem(&self) -> Option<&str> {
+        self.cache.as_ref().err().map(String::as_str)
     }
 
     /// Compiles a component, or loads it from the cache.
     pub fn compile(&self, bytes: &[u8]) -> Result<Component> {
-        Ok(Component::from_binary(self.linker.engine(), bytes)?)
+        Ok(match &self.cache {
+            Ok(cache) => cache.compile(self.linker.engine(), bytes)?,
+            Err(_) => Component::from_binary(self.linker.engine(), bytes)?,
+        })
     }
 }

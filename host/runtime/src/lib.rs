@@ -1,8 +1,10 @@
 //! Runs a component on Wasmtime with WASI, WASI USB and limits. The command and the benchmarks both use it,
 //! so what is measured is what ships.
 
+mod cache;
 mod engine;
 mod limits;
+pub mod private;
 mod sandbox;
 mod state;
 mod stdin;

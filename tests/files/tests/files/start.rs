@@ -3,11 +3,11 @@ use usbstack_testkit::Run;
 
 #[test]
 fn a_stack_is_compiled_once() {
-    // The other files there are the cache's own statistics.
-    let compiled = Desk::exfat().sh("export USBSTACK_CACHE=cache
-        for _ in 1 2; do $USBSTACK ls; find cache/modules -type f ! -name '*.*' -printf '%i %T@ %p\n'; done");
-    let lines: Vec<_> = compiled.lines().collect();
-    assert!(matches!(lines[..], [first, second] if first == second), "{compiled}");
+    let desk = Desk::exfat();
+    let compiled = || desk.sh("USBSTACK_CACHE=cache $USBSTACK ls; find cache -type f -printf '%i %T@ %p\n' | sort");
+    let first = compiled();
+    assert!(first.contains(".compiled"), "{first}");
+    assert_eq!(first, compiled());
 }
 
 #[test]
