@@ -53,6 +53,8 @@ impl Runtime {
         let mut config = Config::new();
         // Concurrency support would make each call between components four times as dear.
         config.epoch_interruption(true).concurrency_support(false);
+        // C toolchains emit atomic instructions even for one thread. They are harmless where no memory is shared.
+        config.wasm_threads(true).shared_memory(false);
         if settings.baseline_cpu {
             config.target(env!("TARGET"))?;
         }
