@@ -1,8 +1,8 @@
 //! Emulated devices in place of real ones.
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -34,7 +34,7 @@ pub struct EmulateArgs {
     /// The emulated stick's speed [default: super]
     #[arg(long, global = true, value_name = "SPEED", ignore_case = true)]
     stick_speed: Option<StickSpeed>,
-    /// The emulated stick's sector size [default: 512]
+    /// The emulated stick's sector size [default: what the image states, or 512]
     #[arg(long, global = true, value_name = "BYTES", value_parser = sector_size())]
     stick_sector_size: Option<u32>,
 }
@@ -51,20 +51,36 @@ pub enum Access {
 impl Access {
     fn open(self, image: &Path) -> io::Result<Medium> {
         if self == Self::Read {
-            return Medium::image(image);
+            return Medium::image(image)?.shared();
         }
         let is_forbidden = |kind| matches!(kind, ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem);
-        match Medium::writable_image(image) {
-            Err(error) if self == Self::WriteIfPermitted && is_forbidden(error.kind()) => Medium::image(image),
-            opened => opened?.exclusive(),
+        match Medium::writable_image(image).and_then(Medium::exclusive) {
+            Err(error) if self == Self::WriteIfPermitted && is_forbidden(error.kind()) => Self::Read.open(image),
+            Err(error) if self == Self::WriteIfPermitted && error.kind() == ErrorKind::ResourceBusy => {
+                let medium = Self::Read.open(image).or(Err(error))?;
+                warn(image, "another program is reading it, so the stick is write-protected");
+                Ok(medium)
+            }
+            opened => opened,
         }
     }
+}
+
+fn warn(image: &Path, what: impl std::fmt::Display) {
+    // There is nowhere else to say it.
+    _ = writeln!(io::stderr(), "usbstack: the image {}: {what}", image.display());
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Kind {
     /// The stick of -i, with UAS beside bulk-only
     Uas,
+    /// The stick of -i, with UAS and no bulk-only
+    UasOnly,
+    /// The stick of -i, which is also a keyboard
+    WithKeyboard,
+    /// The stick of -i, which is also a network card
+    WithNetwork,
     /// A HID gamepad that works each of its controls
     Gamepad,
     /// A HID gamepad that sends eight reports and unplugs itself
@@ -106,6 +122,9 @@ impl EmulateArgs {
     pub fn backend(&self, access: Access) -> Result<Option<Arc<dyn Backend>>> {
         let stick_flags = [
             ("--emulate uas", self.emulate.contains(&Kind::Uas)),
+            ("--emulate uas-only", self.emulate.contains(&Kind::UasOnly)),
+            ("--emulate with-keyboard", self.emulate.contains(&Kind::WithKeyboard)),
+            ("--emulate with-network", self.emulate.contains(&Kind::WithNetwork)),
             ("--fault", !self.fault.is_empty()),
             ("--pace", self.pace),
             ("--stick-speed", self.stick_speed.is_some()),
@@ -125,7 +144,7 @@ impl EmulateArgs {
         }
         for kind in &self.emulate {
             match kind {
-                Kind::Uas => {}
+                Kind::Uas | Kind::UasOnly | Kind::WithKeyboard | Kind::WithNetwork => {}
                 Kind::Gamepad => drop(bus.plug(Pad::stadia().touring())),
                 Kind::GamepadBrief => drop(bus.plug(Pad::stadia().sampling_tour(Duration::from_millis(120), 8))),
                 Kind::Gamepad8kHz => drop(bus.plug(Pad::stadia().counting(Duration::from_micros(125), 100_000))),
@@ -142,17 +161,25 @@ impl EmulateArgs {
 
     fn stick(&self, image: &Path, access: Access) -> Result<Stick> {
         let purpose = if access == Access::Write { " for writing" } else { "" };
-        let medium =
+        let mut medium =
             access.open(image).with_context(|| format!("cannot open the image {}{purpose}", image.display()))?;
-        let sector_size = self.stick_sector_size.unwrap_or(DEFAULT_SECTOR_SIZE);
+        let sector_size = self.stick_sector_size.or_else(|| medium.stated_sector_size()).unwrap_or(DEFAULT_SECTOR_SIZE);
         ensure!(medium.size() >= sector_size.into(), "{} is too small to be a disk image", image.display());
+        let (path, first) = (image.to_owned(), Once::new());
+        let medium = medium.on_error(move |error| first.call_once(|| warn(&path, error)));
         let mut stick = Stick::new(medium).block_size(sector_size).speed(match self.stick_speed {
             Some(StickSpeed::Full) => Speed::Full,
             Some(StickSpeed::High) => Speed::High,
             Some(StickSpeed::Super) | None => Speed::Super,
         });
         stick.faults().clone_from(&self.fault);
-        let stick = if self.emulate.contains(&Kind::Uas) { stick.uas() } else { stick };
+        let stick = self.emulate.iter().fold(stick, |stick, kind| match kind {
+            Kind::Uas => stick.uas(),
+            Kind::UasOnly => stick.uas_only(),
+            Kind::WithKeyboard => stick.with_keyboard(),
+            Kind::WithNetwork => stick.with_network(),
+            _ => stick,
+        });
         Ok(if self.pace { stick.paced() } else { stick })
     }
 }

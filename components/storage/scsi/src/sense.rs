@@ -15,11 +15,14 @@ const ABORTED_COMMAND: u8 = 0xb;
 
 const UNIT_NOT_READY: u8 = 0x04;
 const UNKNOWN_COMMAND: u8 = 0x20;
+const WRITE_PROTECTED: u8 = 0x27;
 const MEDIUM_CHANGED: u8 = 0x28;
 const NO_MEDIUM: u8 = 0x3a;
 // Qualifiers of UNIT_NOT_READY.
 const NEEDS_START: u8 = 2;
 const NEEDS_OPERATOR: u8 = 3;
+// A qualifier of WRITE_PROTECTED.
+const SPACE_ALLOCATION_FAILED: u8 = 7;
 
 /// A sense key, with its additional code and qualifier.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -101,6 +104,9 @@ impl From<Sense> for Error {
             (NOT_READY | UNIT_ATTENTION, NO_MEDIUM) => (ErrorKind::NoMedium, "there is no medium in the drive"),
             (NOT_READY, _) => (ErrorKind::NotReady, "the drive did not become ready"),
             (UNIT_ATTENTION, _) => (ErrorKind::NotReady, "the drive keeps reporting a reset or a change"),
+            (DATA_PROTECT, WRITE_PROTECTED) if qualifier == SPACE_ALLOCATION_FAILED => {
+                (ErrorKind::NoSpace, "no space is left on the disk that holds this drive's data")
+            }
             (DATA_PROTECT, _) => (ErrorKind::ReadOnly, "the medium is write-protected"),
             (MEDIUM_ERROR, _) => (ErrorKind::Device, "the medium is damaged"),
             (HARDWARE_ERROR, _) => (ErrorKind::Device, "the drive reports a hardware fault"),

@@ -6,7 +6,7 @@ use usbstack_backend::Setup;
 use zerocopy::little_endian::U32;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::fault::{Kind, Phase};
+use super::fault::{Kind, Phase, Quirk};
 use super::target::{Sense, Target};
 use super::task::Task;
 use crate::{Reply, Token};
@@ -71,7 +71,9 @@ impl BulkOnly {
         match (setup.request_type, setup.request) {
             RESET => {
                 target.counts.resets += 1;
-                *self = Self::Idle;
+                if !target.has(Quirk::IgnoreClassReset) {
+                    *self = Self::Idle;
+                }
                 Reply::Ack
             }
             GET_MAX_LUN if target.has(Kind::StallMaxLun) => Reply::Stall,

@@ -46,6 +46,34 @@ pub enum Kind {
     Reorder,
 }
 
+/// Defects of particular devices, and states of the medium.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quirk {
+    IgnoreClassReset,
+    LastSectorBug,
+    NoData,
+    NoSpace,
+}
+
+/// What a fault does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Kind(Kind),
+    Quirk(Quirk),
+}
+
+impl From<Kind> for Effect {
+    fn from(kind: Kind) -> Self {
+        Self::Kind(kind)
+    }
+}
+
+impl From<Quirk> for Effect {
+    fn from(quirk: Quirk) -> Self {
+        Self::Quirk(quirk)
+    }
+}
+
 /// A name that ends in `=WORD` takes a number.
 const KINDS: [(&str, Kind, &str); 37] = [
     ("stall-command", Kind::Stall(Phase::Command), "stalls in place of taking the command"),
@@ -87,13 +115,26 @@ const KINDS: [(&str, Kind, &str); 37] = [
     ("reorder", Kind::Reorder, "serves the newest UAS command first"),
 ];
 
+const QUIRKS: [(&str, Quirk, &str); 4] = [
+    ("ignore-class-reset", Quirk::IgnoreClassReset, "accepts a bulk-only reset and does nothing"),
+    ("last-sector-bug", Quirk::LastSectorBug, "fails a command of several blocks that reaches the last block"),
+    ("no-data", Quirk::NoData, "passes a read without sending its data"),
+    ("no-space", Quirk::NoSpace, "fails writes with sense 07/27/07, as a full thin-provisioned disk does"),
+];
+
+/// Each name, with its effect and its description.
+fn table() -> impl Iterator<Item = (&'static str, Effect, &'static str)> {
+    let kinds = KINDS.iter().map(|&(name, kind, text)| (name, kind.into(), text));
+    kinds.chain(QUIRKS.iter().map(|&(name, quirk, text)| (name, quirk.into(), text)))
+}
+
 /// A fault, parsed from `NAME[=NUMBER][@WHEN]`.
 ///
 /// `WHEN` picks commands, counted from 1: `7` alone, `7-9`, or `7-` for all from there on. Without it the fault
 /// is always on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
-    pub(super) kind: Kind,
+    pub(super) effect: Effect,
     pub(super) number: u64,
     pub(super) commands: RangeInclusive<u64>,
 }
@@ -105,7 +146,7 @@ pub struct ParseFaultError(String);
 impl Fault {
     /// The name of each kind, with `=WORD` if it takes a number, and what the stick then does.
     pub fn kinds() -> impl Iterator<Item = (&'static str, &'static str)> {
-        KINDS.iter().map(|&(name, _, effect)| (name, effect))
+        table().map(|(name, _, text)| (name, text))
     }
 }
 
@@ -130,8 +171,7 @@ impl FromStr for Fault {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (what, when) = split(text, '@');
         let (name, number) = split(what, '=');
-        let Some(&(usage, kind, _)) = KINDS.iter().find(|known| split(known.0, '=').0.eq_ignore_ascii_case(name))
-        else {
+        let Some((usage, effect, _)) = table().find(|known| split(known.0, '=').0.eq_ignore_ascii_case(name)) else {
             let names: Vec<_> = Self::kinds().map(|(name, _)| name).collect();
             return Err(ParseFaultError(format!("no such fault; there are {}", names.join(", "))));
         };
@@ -144,7 +184,7 @@ impl FromStr for Fault {
         let commands = when.map_or(Some(0..=u64::MAX), commands);
         let commands =
             commands.ok_or_else(|| ParseFaultError("after @, give commands counted from 1: 7, 7-9 or 7-".into()))?;
-        Ok(Self { kind, number, commands })
+        Ok(Self { effect, number, commands })
     }
 }
 
@@ -162,7 +202,7 @@ mod tests {
 
     #[test]
     fn a_fault_names_its_number_and_its_commands() {
-        let fault = |kind, number, commands| Ok(Fault { kind, number, commands });
+        let fault = |kind: Kind, number, commands| Ok(Fault { effect: kind.into(), number, commands });
         assert_eq!("Bad-Tag@7".parse(), fault(Kind::BadTag, 0, 7..=7));
         assert_eq!("bad-sector=12@7-".parse(), fault(Kind::BadSector, 12, 7..=u64::MAX));
         assert_eq!("not-ready@7-9".parse(), fault(Kind::NotReady, 0, 7..=9));

@@ -1,5 +1,6 @@
 use std::fs::{File, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::Path;
 
 /// What a unit stores. Bytes after its last whole block are out of the host's reach.
@@ -7,7 +8,10 @@ pub struct Medium {
     store: Store,
     pub(super) size: u64,
     pub(super) writable: bool,
+    on_error: Option<Listener>,
 }
+
+type Listener = Box<dyn Fn(&io::Error) + Send + Sync + RefUnwindSafe + UnwindSafe>;
 
 enum Store {
     Image(File),
@@ -25,20 +29,44 @@ impl Medium {
         Self::open(path.as_ref(), true)
     }
 
+    /// Bytes in memory, which the host may write.
     pub fn memory(bytes: Vec<u8>) -> Self {
-        Self { size: bytes.len() as u64, store: Store::Memory(bytes), writable: true }
+        Self { size: bytes.len() as u64, store: Store::Memory(bytes), writable: true, on_error: None }
     }
 
-    /// Locks the image, so that a second writer that also asks is refused.
+    /// Locks the image for a writer. It fails with `ResourceBusy` while another program has any lock on it.
     pub fn exclusive(self) -> io::Result<Self> {
+        self.locked(File::try_lock, "in use by another program")
+    }
+
+    /// Locks the image for a reader. It fails with `ResourceBusy` while another program has it
+    /// [`exclusive`](Self::exclusive).
+    pub fn shared(self) -> io::Result<Self> {
+        self.locked(File::try_lock_shared, "another program has it open for writing")
+    }
+
+    /// A file system that has no locks is no reason to refuse the image.
+    fn locked(self, lock: fn(&File) -> Result<(), TryLockError>, refusal: &str) -> io::Result<Self> {
         if let Store::Image(file) = &self.store
-            && let Err(TryLockError::WouldBlock) = file.try_lock()
+            && let Err(TryLockError::WouldBlock) = lock(file)
         {
-            return Err(io::Error::new(io::ErrorKind::ResourceBusy, "in use by another program"));
+            return Err(io::Error::new(io::ErrorKind::ResourceBusy, refusal));
         }
         Ok(self)
     }
 
+    /// Has `listener` told why the image failed a command, since the host gets only a sense code.
+    pub fn on_error(self, listener: impl Fn(&io::Error) + Send + Sync + RefUnwindSafe + UnwindSafe + 'static) -> Self {
+        Self { on_error: Some(Box::new(listener)), ..self }
+    }
+
+    pub(super) fn report(&self, error: &io::Error) {
+        if let Some(listener) = &self.on_error {
+            listener(error);
+        }
+    }
+
+    /// Makes the unit refuse writes, and say so in MODE SENSE.
     pub fn write_protected(self) -> Self {
         Self { writable: false, ..self }
     }
@@ -49,7 +77,7 @@ impl Medium {
             return Err(io::ErrorKind::IsADirectory.into());
         }
         // A block device has no length in its metadata.
-        Ok(Self { size: file.seek(SeekFrom::End(0))?, store: Store::Image(file), writable })
+        Ok(Self { size: file.seek(SeekFrom::End(0))?, store: Store::Image(file), writable, on_error: None })
     }
 
     /// In bytes.

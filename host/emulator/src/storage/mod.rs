@@ -1,8 +1,10 @@
 //! An emulated stick: a SCSI disk behind bulk-only transport, and optionally UAS.
 
 mod bulk_only;
+mod composite;
 mod fault;
 mod medium;
+mod sector_size;
 mod target;
 mod task;
 mod uas;
@@ -13,6 +15,7 @@ use usbstack_backend::{Setup, Speed};
 
 use crate::{Descriptors, Event, Model, Reply, Token};
 use bulk_only::BulkOnly;
+use composite::Functions;
 use fault::Kind;
 pub use fault::{Fault, ParseFaultError};
 pub use medium::Medium;
@@ -23,6 +26,7 @@ use uas::Uas;
 const DEFAULT_ID: (u16, u16) = (0x1209, 0x0001);
 const MASS_STORAGE: u8 = 8;
 const SCSI: u8 = 6;
+const STORAGE_INTERFACE: u8 = 0;
 
 /// What the host has asked of a stick, whether or not it succeeded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,10 +34,15 @@ const SCSI: u8 = 6;
 pub struct Counts {
     /// Of every kind. Faults number commands by this count, from 1.
     pub commands: u64,
+    /// READ commands.
     pub reads: u64,
+    /// WRITE commands.
     pub writes: u64,
+    /// SYNCHRONIZE CACHE commands.
     pub flushes: u64,
+    /// What the READ commands asked for.
     pub bytes_read: u64,
+    /// What the WRITE commands announced.
     pub bytes_written: u64,
     /// The most bytes in one read or write.
     pub largest: u64,
@@ -41,6 +50,8 @@ pub struct Counts {
     pub most_queued: u64,
     /// Bulk-only resets and port resets.
     pub resets: u64,
+    /// Port resets alone.
+    pub port_resets: u64,
 }
 
 /// A stick. It starts as an unpaced SuperSpeed device with 512-byte blocks and no faults.
@@ -58,12 +69,16 @@ pub struct Stick {
     paced: bool,
     bulk_only: BulkOnly,
     uas: Option<Uas>,
+    /// The alternate setting of UAS. At 0 it takes the place of bulk-only.
+    uas_alternate: u8,
+    functions: Functions,
     configured: bool,
     /// It will lose the next bulk packet.
     out_of_step: bool,
 }
 
 impl Stick {
+    /// A stick with one disk.
     pub fn new(medium: Medium) -> Self {
         Self::without_units().disk(medium)
     }
@@ -71,19 +86,31 @@ impl Stick {
     /// A device to which [`disk`](Self::disk), [`empty_slot`](Self::empty_slot) and [`cd`](Self::cd) add
     /// logical units, numbered from 0.
     pub fn without_units() -> Self {
-        let (target, bulk_only) = Default::default();
-        let (speed, id) = (Speed::Super, DEFAULT_ID);
-        Self { target, speed, id, paced: false, bulk_only, uas: None, configured: true, out_of_step: false }
+        Self {
+            target: Target::default(),
+            speed: Speed::Super,
+            id: DEFAULT_ID,
+            paced: false,
+            bulk_only: BulkOnly::default(),
+            uas: None,
+            uas_alternate: 1,
+            functions: Functions::default(),
+            configured: true,
+            out_of_step: false,
+        }
     }
 
+    /// Adds a disk that holds `medium`.
     pub fn disk(self, medium: Medium) -> Self {
         self.unit(Unit::new(target::DISK, Some(medium)))
     }
 
+    /// Adds a card reader's slot with no card in it.
     pub fn empty_slot(self) -> Self {
         self.unit(Unit::new(target::DISK, None))
     }
 
+    /// Adds a CD drive, as sticks that bring their own software have.
     pub fn cd(self, medium: Medium) -> Self {
         self.unit(Unit::new(target::CD, Some(medium.write_protected())))
     }
@@ -93,6 +120,7 @@ impl Stick {
         self
     }
 
+    /// Sets the bus speed, and with it the packet sizes and whether UAS has streams.
     pub fn speed(self, speed: Speed) -> Self {
         Self { speed, ..self }.retimed()
     }
@@ -103,10 +131,12 @@ impl Stick {
         Self { paced: true, ..self }.retimed()
     }
 
+    /// Sets the vendor and product ids, in place of 1209:0001.
     pub fn id(self, vendor: u16, product: u16) -> Self {
         Self { id: (vendor, product), ..self }
     }
 
+    /// Sets the size of a logical block, for every unit.
     pub fn block_size(mut self, bytes: u32) -> Self {
         self.target.block_size = bytes;
         self
@@ -117,6 +147,24 @@ impl Stick {
         Self { uas: Some(Uas::default()), ..self }
     }
 
+    /// Gives it UAS as its only setting, with no bulk-only transport.
+    pub fn uas_only(self) -> Self {
+        Self { uas_alternate: 0, ..self.uas() }
+    }
+
+    /// Adds a boot keyboard's interface, on which no key is ever pressed.
+    pub fn with_keyboard(mut self) -> Self {
+        self.functions.keyboard = true;
+        self
+    }
+
+    /// Adds the two interfaces of a CDC Ethernet adapter that has no link.
+    pub fn with_network(mut self) -> Self {
+        self.functions.network = true;
+        self
+    }
+
+    /// Switches a fault on.
     pub fn fault(mut self, fault: Fault) -> Self {
         self.faults().push(fault);
         self
@@ -127,12 +175,18 @@ impl Stick {
         &mut self.target.faults
     }
 
+    /// What the host has asked of it so far.
     pub fn counts(&self) -> Counts {
         self.target.counts
     }
 
+    /// What a unit holds. `None` if there is no such unit, or it is empty.
     pub fn medium(&mut self, unit: u8) -> Option<&mut Medium> {
         self.target.units.get_mut(usize::from(unit))?.medium.as_mut()
+    }
+
+    fn has_bulk_only(&self) -> bool {
+        self.uas_alternate != 0
     }
 
     fn pace(&self) -> Option<(u64, Duration)> {
@@ -151,24 +205,34 @@ impl Stick {
 
 impl Model for Stick {
     fn descriptors(&self) -> Descriptors {
-        let descriptors = Descriptors::new(self.speed, self.id.0, self.id.1)
-            .names("usbstack", "Emulated stick", "000000000001")
-            .interface(0, 0, [MASS_STORAGE, SCSI, bulk_only::PROTOCOL])
-            .kernel_driver()
-            .bulk(bulk_only::IN)
-            .bulk(bulk_only::OUT);
-        if self.uas.is_some() {
-            uas::endpoints(descriptors.interface(0, 1, [MASS_STORAGE, SCSI, uas::PROTOCOL]))
-        } else {
-            descriptors
+        let mut all =
+            Descriptors::new(self.speed, self.id.0, self.id.1).names("usbstack", "Emulated stick", "000000000001");
+        if self.has_bulk_only() {
+            all = all.interface(STORAGE_INTERFACE, 0, [MASS_STORAGE, SCSI, bulk_only::PROTOCOL]);
+            all = all.bulk(bulk_only::IN).bulk(bulk_only::OUT);
         }
+        if self.uas.is_some() {
+            all = uas::endpoints(all.interface(
+                STORAGE_INTERFACE,
+                self.uas_alternate,
+                [MASS_STORAGE, SCSI, uas::PROTOCOL],
+            ));
+        }
+        self.functions.describe(all.kernel_driver())
     }
 
     fn control(&mut self, _: &mut Token, setup: Setup, _: &[u8]) -> Reply {
-        self.bulk_only.control(&mut self.target, setup)
+        match self.functions.control(setup) {
+            Some(reply) => reply,
+            None if self.has_bulk_only() => self.bulk_only.control(&mut self.target, setup),
+            None => Reply::Stall,
+        }
     }
 
     fn read(&mut self, token: &mut Token) -> Reply {
+        if let Some(reply) = composite::transfer(token) {
+            return reply;
+        }
         match &mut self.uas {
             Some(uas) if uas.selected => uas.read(token),
             _ => self.bulk_only.read(token),
@@ -176,6 +240,9 @@ impl Model for Stick {
     }
 
     fn write(&mut self, token: &mut Token, data: &[u8]) -> Reply {
+        if let Some(reply) = composite::transfer(token) {
+            return reply;
+        }
         match &mut self.uas {
             _ if std::mem::take(&mut self.out_of_step) => Reply::Ack,
             Some(uas) if uas.selected => uas.write(&mut self.target, token, data),
@@ -187,6 +254,7 @@ impl Model for Stick {
         let mut alternate_now = 0;
         match event {
             Event::ClearHalt(_) => return true,
+            Event::Alternate { interface, .. } if interface != STORAGE_INTERFACE => return true,
             Event::Alternate { .. } if self.target.has(Kind::StallSetInterface) => return false,
             Event::Alternate { alternate, .. } => alternate_now = alternate,
             Event::Configuration(value) => {
@@ -200,7 +268,7 @@ impl Model for Stick {
         }
         self.bulk_only = BulkOnly::default();
         if let Some(uas) = &mut self.uas {
-            *uas = Uas::new(alternate_now == 1);
+            *uas = Uas::new(alternate_now == self.uas_alternate);
         }
         true
     }

@@ -1,8 +1,9 @@
 //! The SCSI commands of a disk (SPC-4, SBC-3), whichever transport carries them.
 
+use std::io::{self, ErrorKind};
 use std::time::{Duration, Instant};
 
-use super::fault::{Fault, Kind};
+use super::fault::{Effect, Fault, Kind, Quirk};
 use super::{Counts, Medium};
 
 pub const DISK: u8 = 0;
@@ -30,6 +31,9 @@ const REPORT_LUNS: u8 = 0xa0;
 /// Bounds what one command makes the emulator allocate. READ(10) of 512-byte blocks stays below it.
 const MAX_TRANSFER: u64 = 32 << 20;
 
+/// How the system reports a bad sector under the image: ERROR_CRC and ERROR_IO_DEVICE, or EIO and Linux's ENODATA.
+const DAMAGE_CODES: [i32; 2] = if cfg!(windows) { [23, 1117] } else { [5, 61] };
+
 /// The key, the additional code and its qualifier.
 #[derive(Clone, Copy, Default)]
 pub struct Sense(u8, u8, u8);
@@ -37,6 +41,7 @@ pub struct Sense(u8, u8, u8);
 impl Sense {
     const BECOMING_READY: Self = Self(0x02, 0x04, 0x01);
     const NEEDS_START: Self = Self(0x02, 0x04, 0x02);
+    const NEEDS_OPERATOR: Self = Self(0x02, 0x04, 0x03);
     const NO_MEDIUM: Self = Self(0x02, 0x3a, 0);
     const WRITE_ERROR: Self = Self(0x03, 0x0c, 0);
     const READ_ERROR: Self = Self(0x03, 0x11, 0);
@@ -47,7 +52,21 @@ impl Sense {
     const MEDIUM_CHANGED: Self = Self(0x06, 0x28, 0);
     const WAS_RESET: Self = Self(0x06, 0x29, 0);
     const PROTECTED: Self = Self(0x07, 0x27, 0);
+    const SPACE_ALLOCATION_FAILED: Self = Self(0x07, 0x27, 0x07);
     pub const ABORTED: Self = Self(0x0b, 0, 0);
+
+    /// For a failure of the image file. Only the system's own I/O error is `damage`: a host would take anything
+    /// reported that way for a bad sector, and work round it.
+    fn of_image(error: &io::Error, damage: Self) -> Self {
+        match error.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
+                Self::SPACE_ALLOCATION_FAILED
+            }
+            ErrorKind::ReadOnlyFilesystem | ErrorKind::PermissionDenied => Self::PROTECTED,
+            _ if error.raw_os_error().is_some_and(|code| DAMAGE_CODES.contains(&code)) => damage,
+            _ => Self::NEEDS_OPERATOR,
+        }
+    }
 
     /// SPC-4, 4.5.3: the fixed format.
     pub fn bytes(self) -> [u8; 18] {
@@ -115,17 +134,20 @@ impl Target {
         self.faults.iter().filter(|fault| fault.commands.contains(&self.counts.commands))
     }
 
-    pub fn has(&self, kind: Kind) -> bool {
-        self.has_where(kind, |_| true)
+    pub fn has(&self, effect: impl Into<Effect>) -> bool {
+        self.has_where(effect, |_| true)
     }
 
-    fn has_where(&self, kind: Kind, applies: impl Fn(u64) -> bool) -> bool {
-        self.active_faults().any(|fault| fault.kind == kind && applies(fault.number))
+    fn has_where(&self, effect: impl Into<Effect>, applies: impl Fn(u64) -> bool) -> bool {
+        let effect = effect.into();
+        self.active_faults().any(|fault| fault.effect == effect && applies(fault.number))
     }
 
     pub fn reset(&mut self) {
         // Plugging it in is not the host's doing.
-        self.counts.resets += u64::from(self.first_command.is_some());
+        let by_host = u64::from(self.first_command.is_some());
+        self.counts.resets += by_host;
+        self.counts.port_resets += by_host;
         self.units.iter_mut().for_each(|unit| unit.was_reset = true);
     }
 
@@ -194,19 +216,24 @@ impl Target {
         *largest = length.max(*largest);
         refuse_if(first > blocks || count > blocks - first, Sense::OUT_OF_RANGE)?;
         refuse_if(length > MAX_TRANSFER || self.has_where(Kind::MaxBlocks, |most| count > most), Sense::INVALID_FIELD)?;
-        let damaged = self.has_where(Kind::BadSector, |block| (first..first + count).contains(&block));
+        let damaged = self.has_where(Kind::BadSector, |block| (first..first + count).contains(&block))
+            || count > 1 && first + count == blocks && self.has(Quirk::LastSectorBug);
         refuse_if(damaged, if write { Sense::WRITE_ERROR } else { Sense::READ_ERROR })?;
+        refuse_if(write && self.has(Quirk::NoSpace), Sense::SPACE_ALLOCATION_FAILED)?;
         let (offset, length) = (first * u64::from(self.block_size), length as usize);
         let medium = self.medium(unit)?;
         if write {
             refuse_if(!medium.writable, Sense::PROTECTED).map(|()| Work::Receive { offset, length })
         } else {
-            medium.read(offset, length).map(Work::Send).or(Err(Sense::READ_ERROR))
+            let bytes = medium.read(offset, length).inspect_err(|error| medium.report(error));
+            bytes.map(Work::Send).map_err(|error| Sense::of_image(&error, Sense::READ_ERROR))
         }
     }
 
     pub fn store(&mut self, unit: usize, offset: u64, bytes: &[u8]) -> Result<(), Sense> {
-        self.medium(unit)?.write(offset, bytes).or(Err(Sense::WRITE_ERROR))
+        let medium = self.medium(unit)?;
+        let written = medium.write(offset, bytes).inspect_err(|error| medium.report(error));
+        written.map_err(|error| Sense::of_image(&error, Sense::WRITE_ERROR))
     }
 
     fn medium(&mut self, unit: usize) -> Result<&mut Medium, Sense> {

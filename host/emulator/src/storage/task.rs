@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::fault::{Kind, Phase};
+use super::fault::{Effect, Kind, Phase, Quirk};
 use super::target::{Sense, Target, Work};
 use crate::{Reply, Token};
 
@@ -21,16 +21,16 @@ pub struct Task {
     pub start: Instant,
     /// When a fault lets the data move.
     held_until: Instant,
-    faults: Vec<Kind>,
+    faults: Vec<Effect>,
 }
 
 impl Task {
     /// Counts the command and runs it, unless a fault answers in its place.
     pub fn accept(target: &mut Target, token: &Token, unit: usize, cdb: &[u8; 16]) -> Result<Self, Reply> {
         target.counts.commands += 1;
-        let hold_ms = target.active_faults().map(|fault| match fault.kind {
-            Kind::SlowData => fault.number.min(u32::MAX.into()),
-            Kind::LoseStatus => QUEUING_MS,
+        let hold_ms = target.active_faults().map(|fault| match fault.effect {
+            Effect::Kind(Kind::SlowData) => fault.number.min(u32::MAX.into()),
+            Effect::Kind(Kind::LoseStatus) => QUEUING_MS,
             _ => 0,
         });
         let mut task = Self {
@@ -41,7 +41,7 @@ impl Task {
             sense: None,
             start: token.submitted + target.latency,
             held_until: token.submitted + Duration::from_millis(hold_ms.max().unwrap_or(0)),
-            faults: target.active_faults().map(|fault| fault.kind).collect(),
+            faults: target.active_faults().map(|fault| fault.effect).collect(),
         };
         if let Some(reply) = task.disruption(Phase::Command, token.now) {
             return Err(reply);
@@ -62,7 +62,9 @@ impl Task {
         self.length = self.left();
         let short = self.has(Kind::ShortData) || self.has(Kind::ShortThenStall);
         let hidden = self.has(Kind::HiddenShortData);
+        let empty = self.has(Quirk::NoData);
         match &mut self.work {
+            Work::Send(bytes) if empty => bytes.clear(),
             Work::Send(bytes) if short || hidden => bytes.truncate(bytes.len() / 2),
             Work::Receive { length, .. } if short => *length /= 2,
             _ => {}
@@ -80,13 +82,13 @@ impl Task {
         }
     }
 
-    pub fn has(&self, kind: Kind) -> bool {
-        self.faults.contains(&kind)
+    pub fn has(&self, effect: impl Into<Effect>) -> bool {
+        self.faults.contains(&effect.into())
     }
 
     /// As [`has`](Self::has), but true only once.
     pub fn take(&mut self, kind: Kind) -> bool {
-        self.faults.extract_if(.., |fault| *fault == kind).count() > 0
+        self.faults.extract_if(.., |fault| *fault == kind.into()).count() > 0
     }
 
     /// What a fault answers in this phase, if any does.
