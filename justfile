@@ -20,27 +20,29 @@ demo: build
     target/release/usbstack demo
 
 # Run the tests that need no root, no QEMU and no outside files
-test *filter: build
-    @tools/need {{ disk_tools }}
+test *filter:
+    @tools/need cc:build-essential {{ disk_tools }}
     cargo test {{ all }} --no-fail-fast -- "$@"
     cargo run --release --locked --example embed
 
 # Run the long tests, and those with exfat-fuse, our FUSE mount and tshark; needs root or sudo
 test-long: build
     @tools/need {{ disk_tools }} mount.exfat-fuse:exfat-fuse fusermount3:fuse3 losetup:mount rsync time tshark
-    cargo test {{ all }} --no-fail-fast --test files_interop --test mount_fuse --test capture_tshark --test gamepad_8khz
+    cargo test {{ all }} --test long -- --skip gamepad_8khz::
+    @# Alone, because it must keep up with 8000 reports a second.
+    cargo test {{ all }} --test long gamepad_8khz::
     USBSTACK_MUTATIONS=100000 cargo test {{ all }} --test volumes mutated_metadata
 
 # Test against a real Linux kernel in QEMU; the first run needs root or sudo, on Debian
-test-kernel: build
+test-kernel *modules: build
     @tools/need {{ disk_tools }} fusermount3:fuse3 rsync ip:iproute2
-    cargo test {{ all }} --no-fail-fast --test 'kernel_*'
+    tools/test-kernel "$@"
 
 # Test with wac, cargo-component, wit-bindgen and clang, which it installs outside the checkout
 test-tools: build
     @tools/need {{ disk_tools }} clang clang-tidy wasm-ld:lld /usr/include/wasm32-wasi:wasi-libc
-    tests/compose/install-tools.sh
-    cargo test {{ all }} --test compose_interop
+    tools/install-tools
+    cargo test {{ all }} --test tools
 
 # Test on a folder of real devices' HID report descriptors
 test-hid folder:

@@ -1,6 +1,7 @@
 //! Measures what components cost, and writes the report. `docs/performance.md` has the method.
 
 mod bench;
+mod binary;
 mod image;
 mod machine;
 mod program;
@@ -46,11 +47,13 @@ struct Arguments {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let out = usbstack_testkit::profile_dir().join("bench");
+    let out = std::env::current_exe()?.ancestors().nth(2).context("not in cargo's build folder")?.join("bench");
     let runtime = program::runtime(&out)?;
     if let [build, image, job] = &arguments.alone[..] {
         return sections::run_alone(&runtime, build, Path::new(image), job);
     }
+    // Built now, so that no measurement includes the build.
+    println!("Measuring {}", binary::path().display());
     fs::create_dir_all(&out)?;
     let scratch = arguments.scratch.unwrap_or(if arguments.quick { out.clone() } else { "/dev/shm".into() });
     let bench = Bench::new(runtime, arguments.quick, &scratch, &out)?;

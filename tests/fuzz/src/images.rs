@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use usbstack_exfat::Exfat;
 use usbstack_fat::Fat;
+use usbstack_native_tests::volumes::{Files, reseal, walk};
 use usbstack_storage::{EntryKind, FileSystem, OpenOptions, Payload, Selector, Volume};
 use usbstack_testkit::{TestDisk, mkfs};
-use usbstack_volume_tests::{Files, reseal, walk};
 
 const PIECE: usize = 32;
 

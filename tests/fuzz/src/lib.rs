@@ -7,7 +7,7 @@ mod partition_harness;
 use usbstack_backend::Configuration;
 use usbstack_emulator::Model;
 use usbstack_emulator::pad::{Pad, REPORT_DESCRIPTOR};
-use usbstack_usbip_tests::fuzz as usbip;
+use usbstack_native_tests::usbip::fuzz as usbip;
 
 pub struct Target {
     pub name: &'static str,
@@ -18,7 +18,7 @@ pub struct Target {
 
 pub const TARGETS: &[Target] = &[
     Target { name: "descriptors", run: descriptors, seed: || Pad::xbox360().descriptors().configurations.remove(0) },
-    Target { name: "scsi", run: usbstack_scsi_tests::fuzz::replies, seed: || vec![0; 17] },
+    Target { name: "scsi", run: usbstack_native_tests::scsi::fuzz::replies, seed: || vec![0; 17] },
     Target { name: "partitions", run: images::partitions, seed: || vec![0; 17] },
     Target { name: "volumes", run: images::volumes, seed: || vec![0; 17] },
     Target { name: "hid", run: usbstack_hid_gamepad::fuzz, seed: hid_seed },

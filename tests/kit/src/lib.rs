@@ -1,13 +1,16 @@
-//! What the test suites share: outside tools, the built binary, and a disk for native tests.
+//! What the test suites share: outside tools, running processes, and a disk for native tests.
 
 mod disk;
+#[cfg(unix)]
+mod process;
 
-use std::ffi::OsStr;
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 pub use disk::{Call, NeverHeld, TestDisk};
+#[cfg(unix)]
+pub use process::{Running, Terminal};
 
 /// A program that we did not write. Formatters live in sbin, which a user's PATH may lack.
 pub fn tool(program: &str) -> Command {
@@ -20,20 +23,6 @@ pub fn tool(program: &str) -> Command {
 pub fn bash(script: &str) -> Command {
     let mut command = tool("bash");
     command.args(["-euo", "pipefail", "-c", script]);
-    command
-}
-
-/// The folder that cargo builds into for this profile.
-pub fn profile_dir() -> PathBuf {
-    std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned()
-}
-
-/// The built command, with a compile cache that the tests share.
-pub fn usbstack(arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
-    let binary = profile_dir().join("usbstack");
-    assert!(binary.exists(), "{} is not built; run ./justw test", binary.display());
-    let mut command = Command::new(binary);
-    command.args(arguments).env("USBSTACK_CACHE", profile_dir().join("test-cache"));
     command
 }
 

@@ -6,16 +6,18 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use usbstack_testkit::{Run, usbstack};
+use usbstack_testkit::Run;
 use usbstack_workload::{Check, Content, Tree};
 
 use crate::bench::Bench;
+use crate::binary;
 use crate::image::Image;
 
 /// The built command on a stick, with a compile cache that stays warm.
 pub fn on_stick(bench: &Bench, image: &Image) -> Command {
-    let mut command = usbstack(["-i".as_ref(), image.path.as_os_str()]);
-    command.env("USBSTACK_CACHE", bench.path("cache"));
+    let mut command = Command::new(binary::path());
+    command.arg("-i").arg(&image.path);
+    command.env("USBSTACK_CACHE", bench.path("cache")).env("USBSTACK_DRIVERS", bench.path("no-drivers"));
     command
 }
 

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use usbstack_backend::Backend;
+use usbstack_native_tests::usbip::{DelayProxy, serve};
 use usbstack_report::Bound::AtLeast;
 use usbstack_report::{Axis, Line, Plot, Section, rounded};
 use usbstack_usbip::{Options, Remote};
-use usbstack_usbip_tests::{DelayProxy, serve};
 use usbstack_workload::Files;
 
 use crate::bench::{Bench, MIB, read, size_name};

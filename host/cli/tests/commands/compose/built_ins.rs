@@ -1,0 +1,72 @@
+//! What the built-in components import, and that the built-in stacks compose.
+
+use std::collections::BTreeSet;
+
+use usbstack_builtins::{COMPONENTS, COMPOSITIONS};
+use usbstack_compose::{Audit, Composer, Power};
+
+/// Its links' short names and its powers, but for those that only let it use what it is handed.
+fn reach(name: &str, bytes: &[u8]) -> String {
+    let audit = Audit::of_component(name, bytes.into()).unwrap();
+    let words = audit.parts[0].imports.iter().filter_map(|import| match import.power.unwrap() {
+        Power::Transfers | Power::Streams => None,
+        Power::Unknown => import.interface.split('@').next().unwrap().rsplit('/').next().map(str::to_owned),
+        power => Some(power.to_string()),
+    });
+    Vec::from_iter(BTreeSet::from_iter(words)).join(" ")
+}
+
+#[test]
+fn each_component_imports_only_what_its_job_needs() {
+    for (name, bytes) in COMPONENTS {
+        let expected = match *name {
+            "scsi-bot" | "uas" | "usb-hid" | "xinput" | "cdc-acm" => "devices timer",
+            "partition" | "exfat" | "fat" | "exfat-basic" | "cache" | "read-only" => "block",
+            "volume-select" => "first second",
+            "hid-gamepad" => "reports",
+            "mount" => "volume",
+            "storage-types" => "",
+            "usb-trace" => "devices stderr",
+            "files" => "arguments folders stderr stdout volume wall-clock",
+            "list" => "arguments devices stderr stdout timer",
+            "gamepad" => "arguments gamepad stderr stdout",
+            "serial" => "arguments serial stderr stdin stdout",
+            _ => name
+                .strip_prefix("count-")
+                .unwrap_or_else(|| panic!("say here what {name} may import: {}", reach(name, bytes))),
+        };
+        assert_eq!(reach(name, bytes), expected, "{name}");
+    }
+}
+
+#[test]
+fn every_stack_is_valid_untrusted_and_the_same_each_time() {
+    for (name, source) in COMPOSITIONS {
+        for composer in [Composer::new(COMPONENTS), Composer::new(COMPONENTS).count_links()] {
+            let [first, second] = [(); 2].map(|()| composer.compose(name, source).unwrap());
+            first.validate().unwrap_or_else(|error| panic!("{name}: {error}"));
+            assert!(first.bytes() == second.bytes(), "{name} would miss the compile cache");
+        }
+    }
+}
+
+#[test]
+fn every_link_of_our_drivers_can_be_counted() {
+    for (name, source) in COMPOSITIONS {
+        for link in Composer::new(COMPONENTS).count_links().compose(name, source).unwrap().links() {
+            let is_ours = ["block", "volume", "reports", "gamepad", "serial"].contains(&link.interface.as_str());
+            assert_eq!(link.counter.is_some(), is_ours, "{name}: {link:?}");
+        }
+    }
+}
+
+#[test]
+fn volume_select_spells_out_the_whole_volume_interface() {
+    let functions =
+        |wit: &'static str| -> Vec<_> { wit.lines().map(str::trim).filter(|line| line.contains(": func(")).collect() };
+    let original = functions(include_str!("../../../../../wit/storage/volume.wit"));
+    assert_eq!(
+        functions(include_str!("../../../../../components/storage/volume-select/wit/world.wit")),
+        original.repeat(2)
+    );
+}

@@ -1,0 +1,100 @@
+//! The emulated stick's flags, through the real binary and the real components.
+
+use std::fs;
+use std::process::Command;
+
+use tempfile::TempDir;
+use usbstack_emulator::storage::Fault;
+use usbstack_testkit::{Run, mkfs, noise, tool};
+
+use crate::common::usbstack;
+
+const UAS: &str = "--emulate uas --dep usbstack:scsi-bot=uas";
+
+/// A folder with `a.img`, which holds the file `data`.
+struct Folder(TempDir);
+
+fn data() -> Vec<u8> {
+    noise(1, (3 << 20) + 17)
+}
+
+impl Folder {
+    fn new(sector_size: &str) -> Self {
+        let folder = TempDir::new().unwrap();
+        mkfs(&folder.path().join("a.img"), 64 << 20, &["mkfs.fat", "-S", sector_size]);
+        fs::write(folder.path().join("data"), data()).unwrap();
+        tool("mcopy").current_dir(&folder).args(["-i", "a.img", "data", "::/"]).succeeds();
+        Self(folder)
+    }
+
+    fn usbstack(&self, line: &str) -> Command {
+        let mut command = usbstack(line.split_whitespace());
+        command.current_dir(&self.0);
+        command
+    }
+
+    #[track_caller]
+    fn assert_copies(&self, flags: &str) {
+        self.usbstack(&format!("-i a.img {flags} cp ::/data copy")).succeeds();
+        let copy = self.0.path().join("copy");
+        assert!(fs::read(&copy).unwrap() == data(), "wrong bytes with {flags}");
+        fs::remove_file(copy).unwrap();
+    }
+}
+
+#[test]
+fn both_transports_read_at_both_speeds() {
+    let folder = Folder::new("4096");
+    for transport in ["", UAS] {
+        for speed in ["high", "super"] {
+            folder.assert_copies(&format!("{transport} --stick-speed {speed} --pace --stick-sector-size 4096"));
+        }
+    }
+}
+
+// B4 to B7 and B11
+#[test]
+fn faults_that_defeat_hand_off_still_give_the_right_bytes() {
+    let folder = Folder::new("512");
+    for fault in ["skip-data", "short-then-stall", "extra-packet", "wrong-residue", "hidden-short-data", "lose-status"]
+    {
+        // By then the file's own data is being read.
+        folder.assert_copies(&format!("--max-transfer 64K --fault {fault}@40"));
+    }
+}
+
+#[test]
+fn a_fault_that_cannot_be_survived_is_named_and_leaves_no_file() {
+    let folder = Folder::new("512");
+    for (fault, cause) in
+        [("bad-sector=4000", "sense 03/11"), ("unplug-data@40", "unplugged"), ("bad-tag@40-", "another command")]
+    {
+        let message = folder.usbstack(&format!("-i a.img --max-transfer 64K --fault {fault} cp ::/data copy")).fails(1);
+        assert!(message.contains(cause) && message.lines().count() == 1, "{fault}: {message}");
+        assert!(!folder.0.path().join("copy").exists());
+    }
+}
+
+#[test]
+fn wrong_flags_and_images_say_what_to_do() {
+    let folder = Folder::new("512");
+    fs::write(folder.0.path().join("empty.img"), []).unwrap();
+    for (line, code, advice) in [
+        ("--fault bad-tag ls", 1, "add -i IMAGE"),
+        ("-i a.img --fault bad-tags ls", 2, "bad-tag, "),
+        ("-i missing.img ls", 1, "cannot open the image missing.img"),
+        ("-i . ls", 1, "is a directory"),
+        ("-i empty.img ls", 1, "too small"),
+    ] {
+        let message = folder.usbstack(line).fails(code);
+        assert!(message.contains(advice), "{line}: {message}");
+    }
+}
+
+#[test]
+fn the_manual_lists_every_fault() {
+    let manual = include_str!("../../../../docs/emulator.md");
+    for (name, effect) in Fault::kinds() {
+        assert!(manual.contains(&format!("| `{name}` | {effect}")), "{name}");
+    }
+}

@@ -1,0 +1,11 @@
+//! The real binary and its runtime, on emulated devices. These tests are quick, and need no root.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod compose;
+mod emulated_stick;
+mod files;
+mod gamepad;
+mod host;
+mod serial;
+mod usbip;

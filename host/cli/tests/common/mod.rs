@@ -1,0 +1,45 @@
+//! What the tests of the real binary share.
+
+// Each test binary uses a different part.
+#![allow(dead_code, unused_imports)]
+
+mod desk;
+mod folder;
+pub mod mount;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub use desk::{Desk, IMAGE, statistic, utf16};
+pub use folder::{Folder, LARGE};
+
+/// Cargo builds it before the tests, so it is never stale.
+pub const BINARY: &str = env!("CARGO_BIN_EXE_usbstack");
+
+/// The folder to put on a script's PATH.
+pub fn binary_folder() -> &'static Path {
+    Path::new(BINARY).parent().unwrap()
+}
+
+/// A path under `target` that lasts from one run to the next.
+pub fn scratch(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
+}
+
+/// Keeps the command away from the user's own compile cache and installed drivers.
+pub fn environment() -> [(&'static str, PathBuf); 2] {
+    [("USBSTACK_CACHE", scratch("cache")), ("USBSTACK_DRIVERS", scratch("no-drivers"))]
+}
+
+/// The built command, with a compile cache that the tests share and no installed drivers.
+pub fn usbstack(arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
+    let mut command = Command::new(BINARY);
+    command.args(arguments).envs(environment());
+    command
+}
+
+/// The path of `gamepad-monolith`, `xinput-monolith` or `serial-monolith`.
+pub fn monolith(stack: &str) -> String {
+    usbstack_test_artifacts::path(&format!("{stack}-monolith"))
+}

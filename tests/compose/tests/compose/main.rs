@@ -1,7 +1,0 @@
-mod audit;
-mod authority;
-mod built_ins;
-mod forge;
-mod messages;
-mod stats;
-mod swapping;

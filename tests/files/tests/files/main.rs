@@ -1,8 +1,0 @@
-//! The commands for files, through the real binary.
-
-mod bad_input;
-mod copying;
-mod editing;
-mod hostile;
-mod reading;
-mod start;

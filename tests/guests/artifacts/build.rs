@@ -1,0 +1,3 @@
+fn main() -> anyhow::Result<()> {
+    usbstack_guest_build::build("tests/guests")
+}

@@ -1,3 +1,0 @@
-fn main() -> anyhow::Result<()> {
-    usbstack_guest_build::build("tests/input-monoliths")
-}

@@ -1,0 +1,5 @@
+//! The conformance checks, on each back end that needs no kernel.
+
+mod capture;
+mod emulator;
+mod usbip;

@@ -1,0 +1,4 @@
+//! The gamepad and serial drivers, natively, on emulated devices.
+
+mod gamepad;
+mod serial;

@@ -1,0 +1,8 @@
+//! The USB/IP client and server, on loopback.
+
+mod bad_clients;
+mod client;
+mod mutation;
+mod server;
+mod sessions;
+mod storage;
