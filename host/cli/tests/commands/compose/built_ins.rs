@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use usbstack_builtins::{COMPONENTS, COMPOSITIONS};
+use usbstack_builtins::{COMPONENTS, COMPOSITIONS, WIT};
 use usbstack_compose::{Audit, Composer, Power};
 
 /// Its links' short names and its powers, but for those that only let it use what it is handed.
@@ -60,13 +60,14 @@ fn every_link_of_our_drivers_can_be_counted() {
     }
 }
 
+/// Its reads and writes carry plain bytes, and it cannot format.
 #[test]
-fn volume_select_spells_out_the_whole_volume_interface() {
-    let functions =
-        |wit: &'static str| -> Vec<_> { wit.lines().map(str::trim).filter(|line| line.contains(": func(")).collect() };
-    let original = functions(include_str!("../../../../../wit/storage/volume.wit"));
-    assert_eq!(
-        functions(include_str!("../../../../../components/storage/volume-select/wit/world.wit")),
-        original.repeat(2)
-    );
+fn the_mounts_interface_otherwise_has_the_functions_of_volume() {
+    let functions = |wit: &'static str| -> BTreeSet<_> {
+        let differs = |line: &&str| ["read:", "write:", "format:"].iter().any(|name| line.starts_with(name));
+        wit.lines().map(str::trim).filter(|line| line.contains(": func(") && !differs(line)).collect()
+    };
+    let [volume, mount] = ["storage/volume.wit", "mount/mount.wit"]
+        .map(|name| functions(WIT.iter().find(|(path, _)| *path == name).unwrap().1));
+    assert!(volume.len() > 10 && volume.is_subset(&mount), "{:?}", volume.difference(&mount));
 }
