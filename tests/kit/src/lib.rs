@@ -19,10 +19,13 @@ pub fn tool(program: &str) -> Command {
     command
 }
 
-/// A script that stops at its first failure.
+/// `set -e` ignores the status of `! COMMAND`, so a script could not fail that way.
+const REFUSED: &str = r#"refused() { local status=0; "$@" || status=$?; ((status == 1)); }"#;
+
+/// A script that stops at its first failure. In it, `refused COMMAND` fails unless the command exits with 1.
 pub fn bash(script: &str) -> Command {
     let mut command = tool("bash");
-    command.args(["-euo", "pipefail", "-c", script]);
+    command.args(["-euo", "pipefail", "-c", &format!("{REFUSED}; {script}")]);
     command
 }
 

@@ -75,8 +75,8 @@ fn an_image_that_may_not_be_written_runs_as_a_write_protected_stick() {
     let printed = Desk::holding(&[("f", b"kept\n")]).sh("chmod a-w stick.img
         ((EUID)) || USBSTACK=\"setpriv --bounding-set=-dac_override --inh-caps=-dac_override $USBSTACK\"
         $USBSTACK run --allow all files.wac cat ::/f
-        ! $USBSTACK run --allow all files.wac rm ::/f 2>&1
-        ! $USBSTACK rm ::/f 2>&1");
+        refused $USBSTACK run --allow all files.wac rm ::/f 2>&1
+        refused $USBSTACK rm ::/f 2>&1");
     let [read, by_the_stick, by_the_host] = printed.lines().collect::<Vec<_>>()[..] else { panic!("{printed}") };
     assert!(read == "kept" && by_the_stick.contains("write-protected"), "{printed}");
     assert!(by_the_host.contains("cannot open the image stick.img for writing: Permission denied"), "{printed}");

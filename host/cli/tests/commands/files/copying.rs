@@ -129,5 +129,5 @@ fn a_target_that_is_named_keeps_its_mode() {
 #[test]
 fn an_image_has_one_writer_at_a_time() {
     let desk = desk();
-    assert!(desk.sh("! flock stick.img $USBSTACK rm ::/f 2>&1").ends_with("in use by another program\n"));
+    assert!(desk.sh("refused flock stick.img $USBSTACK rm ::/f 2>&1").ends_with("in use by another program\n"));
 }

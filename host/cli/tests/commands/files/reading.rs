@@ -42,7 +42,7 @@ fn sha256sum_accepts_what_sum_prints() {
 fn a_closed_pipe_is_quiet_and_a_full_disk_is_not() {
     let desk = desk();
     assert_eq!(desk.sh("$USBSTACK cat '::/Été/写真 🎉.bin' 2>errors | head -c 1 >/dev/null; cat errors"), "");
-    assert!(desk.sh("! $USBSTACK cat ::/b.txt 2>&1 >/dev/full").contains("cannot write to stdout"));
+    assert!(desk.sh("refused $USBSTACK cat ::/b.txt 2>&1 >/dev/full").contains("cannot write to stdout"));
 }
 
 #[test]
