@@ -36,6 +36,15 @@ impl<T> Chunk<T> {
         self.len() == 0
     }
 
+    /// Refuses more than was `asked` for. Which of such bytes are the wanted ones is anyone's guess.
+    fn at_most(self, asked: u32) -> Result<Self> {
+        if self.len() > asked {
+            let message = format!("a driver gave {} bytes for a read of {asked}", self.len());
+            return Err(ErrorKind::Protocol.because(message));
+        }
+        Ok(self)
+    }
+
     /// Keeps at most the first `keep` bytes, without touching them.
     pub fn truncate(&mut self, keep: u32) {
         match self {
@@ -66,17 +75,26 @@ impl<T: Transfer> Chunk<T> {
     }
 }
 
-/// Calls `read` in `form`, and once more by value if a held chunk falls short.
-pub(crate) fn fetch<T: Transfer>(form: Form, mut read: impl FnMut(Form) -> Result<Chunk<T>>) -> Result<Data> {
-    if let Some(data) = read(form)?.into_data()? {
+/// Calls `read` for `asked` bytes in `form`, and once more by value if a held chunk falls short.
+pub(crate) fn fetch<T: Transfer>(
+    asked: u32,
+    form: Form,
+    mut read: impl FnMut(Form) -> Result<Chunk<T>>,
+) -> Result<Data> {
+    if let Some(data) = read(form)?.at_most(asked)?.into_data()? {
         return Ok(data);
     }
-    let data = read(Form::Lines)?.into_data()?;
+    let data = read(Form::Lines)?.at_most(asked)?.into_data()?;
     data.ok_or_else(|| ErrorKind::Protocol.because("the device sent less than it promised"))
 }
 
 impl Chunk<WasiTransfer> {
-    /// Takes what another component gave for a read of `asked` bytes.
+    /// Takes what another component gave for a read of `asked` bytes. More than that is an error.
+    pub fn try_from_wire(chunk: types::Chunk, asked: u32) -> Result<Self> {
+        Self::from_wire(chunk, u32::MAX).at_most(asked)
+    }
+
+    /// As [`try_from_wire`](Self::try_from_wire), but cuts off what is too much.
     pub fn from_wire(chunk: types::Chunk, asked: u32) -> Self {
         let mut chunk = match chunk {
             types::Chunk::Bytes(bytes) => Self::Bytes(bytes),
@@ -114,6 +132,23 @@ impl Deref for Data {
         match &self.0 {
             Buffer::Bytes(bytes, range) => &bytes[range.clone()],
             Buffer::Lines(packed) => packed.as_bytes(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn more_than_was_asked_for_is_an_error_in_every_form() {
+        let forms = || {
+            [types::Chunk::Bytes(vec![1; 100]), types::Chunk::Lines(Packed::new(&[1; 100])), types::Chunk::Zeros(100)]
+        };
+        for (fitting, excessive) in forms().into_iter().zip(forms()) {
+            assert_eq!(Chunk::try_from_wire(fitting, 100).unwrap().len(), 100);
+            let error = Chunk::try_from_wire(excessive, 99).unwrap_err();
+            assert_eq!(error.message, "a driver gave 100 bytes for a read of 99");
         }
     }
 }

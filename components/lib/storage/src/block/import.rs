@@ -35,7 +35,7 @@ impl Disk for ImportedDisk {
     }
 
     fn read(&mut self, offset: u64, length: u32, form: Form, next: &[Extent]) -> Result<Chunk<WasiTransfer>> {
-        Ok(Chunk::from_wire(self.0.read(offset, length, form, next)?, length))
+        Chunk::try_from_wire(self.0.read(offset, length, form, next)?, length)
     }
 
     fn write(&mut self, offset: u64, data: &Payload) -> Result<()> {

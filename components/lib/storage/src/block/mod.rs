@@ -30,7 +30,7 @@ pub trait Disk {
 
     /// As [`read`](Self::read), with the bytes brought into memory.
     fn read_data(&mut self, offset: u64, length: u32, form: Form, next: &[Extent]) -> Result<Data> {
-        chunk::fetch(form, |form| self.read(offset, length, form, next))
+        chunk::fetch(length, form, |form| self.read(offset, length, form, next))
     }
 
     /// Fills `buffer`, by value.

@@ -62,7 +62,7 @@ macro_rules! import_volume {
                     form: Form,
                     next: &[FileRange],
                 ) -> Result<Chunk<WasiTransfer>> {
-                    Ok(Chunk::from_wire(Self::read(self, file, offset, length, form, next)?, length))
+                    Chunk::try_from_wire(Self::read(self, file, offset, length, form, next)?, length)
                 }
 
                 fn create(&mut self, folder: EntryId, name: &str, kind: EntryKind, times: Times) -> Result<Entry> {

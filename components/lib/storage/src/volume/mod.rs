@@ -45,6 +45,6 @@ pub trait FileSystem {
 
     /// As [`read`](Self::read), with the bytes brought into memory.
     fn read_data(&mut self, file: EntryId, offset: u64, length: u32, form: Form, next: &[FileRange]) -> Result<Data> {
-        chunk::fetch(form, |form| self.read(file, offset, length, form, next))
+        chunk::fetch(length, form, |form| self.read(file, offset, length, form, next))
     }
 }
