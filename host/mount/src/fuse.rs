@@ -1,9 +1,10 @@
 //! Carries the kernel's requests to the tree.
 
 use std::ffi::OsStr;
-use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
+use std::{io, thread};
 
 use fuser::{
     BsdFileFlags, Errno, FileAttr, FileHandle, FopenFlags, Generation, INodeNo, InitFlags, KernelConfig, LockOwner,
@@ -15,7 +16,8 @@ use usbstack_storage::{EntryKind, FileSystem};
 use crate::Answer;
 use crate::check::MAX_NAME;
 use crate::read_ahead::CHUNK;
-use crate::tree::{Change, Tree};
+use crate::shared::Shared;
+use crate::tree::{Change, Need, Tree};
 
 /// How long the kernel may go by what it was told.
 const TTL: Duration = Duration::from_secs(1);
@@ -24,20 +26,6 @@ const GENERATION: Generation = Generation(0);
 /// The type bits of a mode, and those of a regular file.
 const TYPE_MASK: u32 = 0o170_000;
 const REGULAR: u32 = 0o100_000;
-
-/// The tree, until the mount ends.
-pub struct Shared<F>(Mutex<Option<Tree<F>>>);
-
-impl<F> Shared<F> {
-    pub fn new(tree: Tree<F>) -> Arc<Self> {
-        Arc::new(Self(Mutex::new(Some(tree))))
-    }
-
-    /// Changes must be flushed even after a panic elsewhere.
-    pub fn lock(&self) -> MutexGuard<'_, Option<Tree<F>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
 
 pub struct Fuse<F> {
     tree: Arc<Shared<F>>,
@@ -78,6 +66,39 @@ impl<F> Fuse<F> {
             Ok(()) => reply.ok(),
             Err(errno) => reply.error(errno),
         }
+    }
+}
+
+impl<F: FileSystem + Send + 'static> Fuse<F> {
+    /// Answers from a thread of its own once the zeros are written, so that other requests are served meanwhile.
+    fn after_zeros(&self, need: Need, answer: impl FnOnce(&Self) + Send + 'static) {
+        let fuse = Self { tree: self.tree.clone(), ..*self };
+        // Without a thread the reply is dropped, which answers EIO.
+        _ = thread::Builder::new().spawn(move || {
+            while fuse.tree.step(|tree| tree.write_zeros_for(need)) {}
+            answer(&fuse);
+        });
+    }
+
+    fn sync(&self, ino: INodeNo, need: Need, reply: ReplyEmpty) {
+        let sync = move |fuse: &Self| {
+            fuse.empty(reply, |tree| {
+                while tree.write_zeros_for(need) {}
+                tree.fsync(ino.0)
+            });
+        };
+        if self.with(|tree| Ok(tree.is_long_wait(need))) == Ok(true) {
+            self.after_zeros(need, sync)
+        } else {
+            sync(self)
+        }
+    }
+}
+
+fn answer_write(reply: ReplyWrite, data: &[u8], written: Answer<()>) {
+    match written {
+        Ok(()) => reply.written(data.len() as u32),
+        Err(errno) => reply.error(errno),
     }
 }
 
@@ -122,22 +143,36 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
         self.attributes(reply, |tree| tree.set_attributes(ino.0, change));
     }
 
-    fn mknod(&self, _: &Request, parent: INodeNo, name: &OsStr, mode: u32, _: u32, _: u32, _: Owner, reply: ReplyEntry) {
-        self.entry(reply, |tree| match mode & TYPE_MASK {
-            REGULAR => tree.create(parent.0, name, EntryKind::File, mode),
-            _ => Err(Errno::EPERM),
+    fn mknod(
+        &self, request: &Request, parent: INodeNo, name: &OsStr, mode: u32, _: u32, _: u32, _: Owner, reply: ReplyEntry,
+    ) {
+        self.entry(reply, |tree| {
+            tree.check_replacement(parent.0, name, request.pid())?;
+            if mode & TYPE_MASK == REGULAR { tree.create(parent.0, name, EntryKind::File, mode) } else { Err(Errno::EPERM) }
         });
     }
 
-    fn mkdir(&self, _: &Request, parent: INodeNo, name: &OsStr, mode: u32, _: u32, _: Owner, reply: ReplyEntry) {
-        self.entry(reply, |tree| tree.create(parent.0, name, EntryKind::Directory, mode));
+    fn mkdir(&self, request: &Request, parent: INodeNo, name: &OsStr, mode: u32, _: u32, _: Owner, reply: ReplyEntry) {
+        self.entry(reply, |tree| {
+            tree.check_replacement(parent.0, name, request.pid())?;
+            tree.create(parent.0, name, EntryKind::Directory, mode)
+        });
+    }
+
+    fn symlink(&self, request: &Request, parent: INodeNo, name: &OsStr, _: &Path, _: Owner, reply: ReplyEntry) {
+        self.entry(reply, |tree| tree.check_replacement(parent.0, name, request.pid()).and(Err(Errno::EPERM)));
+    }
+
+    fn link(&self, request: &Request, _: INodeNo, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
+        self.entry(reply, |tree| tree.check_replacement(parent.0, name, request.pid()).and(Err(Errno::EPERM)));
     }
 
     fn create(
-        &self, _: &Request, parent: INodeNo, name: &OsStr, mode: u32, _: u32, _: i32, _: bool, _: Owner,
+        &self, request: &Request, parent: INodeNo, name: &OsStr, mode: u32, _: u32, _: i32, _: bool, _: Owner,
         reply: ReplyCreate,
     ) {
         let created = self.with(|tree| {
+            tree.check_replacement(parent.0, name, request.pid())?;
             let file = tree.create(parent.0, name, EntryKind::File, mode)?;
             tree.open(file.ino.0, false).map(|()| file)
         });
@@ -148,8 +183,8 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
         }
     }
 
-    fn unlink(&self, _: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
-        self.empty(reply, |tree| tree.remove(parent.0, name));
+    fn unlink(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
+        self.empty(reply, |tree| tree.remove(parent.0, name, request.pid()));
     }
 
     fn rmdir(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
@@ -157,8 +192,8 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
     }
 
     fn rename(
-        &self, _: &Request, parent: INodeNo, name: &OsStr, new_parent: INodeNo, new_name: &OsStr, flags: RenameFlags,
-        _: Option<Owner>, reply: ReplyEmpty,
+        &self, request: &Request, parent: INodeNo, name: &OsStr, new_parent: INodeNo, new_name: &OsStr,
+        flags: RenameFlags, _: Option<Owner>, reply: ReplyEmpty,
     ) {
         #[cfg(target_os = "linux")]
         let known = RenameFlags::RENAME_NOREPLACE;
@@ -167,7 +202,10 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
         if !known.contains(flags) {
             return reply.error(Errno::EINVAL);
         }
-        self.empty(reply, |tree| tree.rename((parent.0, name), (new_parent.0, new_name), flags.is_empty()));
+        self.empty(reply, |tree| {
+            tree.check_replacement(new_parent.0, new_name, request.pid())?;
+            tree.rename((parent.0, name), (new_parent.0, new_name), flags.is_empty())
+        });
     }
 
     fn open(&self, _: &Request, ino: INodeNo, flags: OpenFlags, _: bool, reply: ReplyOpen) {
@@ -194,10 +232,16 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
         &self, _: &Request, ino: INodeNo, _: FileHandle, offset: u64, data: &[u8], _: WriteFlags, _: OpenFlags,
         _: Option<LockOwner>, reply: ReplyWrite,
     ) {
-        match self.with(|tree| tree.write(ino.0, offset, data)) {
-            Ok(()) => reply.written(data.len() as u32),
-            Err(errno) => reply.error(errno),
+        let gap = Need::File(ino.0, offset);
+        let written = self.with(|tree| {
+            tree.prepare_gap(ino.0, offset, offset.saturating_add(data.len() as u64))?;
+            if tree.is_long_wait(gap) { Ok(false) } else { tree.write(ino.0, offset, data).map(|()| true) }
+        });
+        if written != Ok(false) {
+            return answer_write(reply, data, written.map(drop));
         }
+        let data = data.to_vec();
+        self.after_zeros(gap, move |fuse| answer_write(reply, &data, fuse.with(|tree| tree.write(ino.0, offset, &data))));
     }
 
     fn fallocate(&self, _: &Request, ino: INodeNo, _: FileHandle, offset: u64, length: u64, mode: i32, reply: ReplyEmpty) {
@@ -220,7 +264,7 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
     }
 
     fn fsync(&self, _: &Request, ino: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {
-        self.empty(reply, |tree| tree.fsync(ino.0));
+        self.sync(ino, Need::File(ino.0, u64::MAX), reply);
     }
 
     fn fsyncdir(&self, _: &Request, ino: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {
@@ -228,7 +272,7 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
     }
 
     fn syncfs(&self, _: &Request, ino: INodeNo, reply: ReplyEmpty) {
-        self.empty(reply, |tree| tree.fsync(ino.0));
+        self.sync(ino, Need::All, reply);
     }
 
     fn opendir(&self, _: &Request, ino: INodeNo, _: OpenFlags, reply: ReplyOpen) {

@@ -2,8 +2,18 @@
 //!
 //! `tree` turns what the kernel asks into calls on a [`FileSystem`](usbstack_storage::FileSystem), and needs no
 //! kernel itself. `fuse` carries requests to it, and `mount` decides when to flush and when to unmount.
+//!
+//! ```no_run
+//! # fn show(volume: impl usbstack_storage::FileSystem + Send + 'static) -> Result<(), usbstack_mount::Error> {
+//! use usbstack_mount::{Mount, Options};
+//!
+//! let mount = Mount::at("stick".as_ref())?;
+//! let (_volume, outcome) = mount.serve(volume, &Options::default(), |event| eprintln!("{event:?}"));
+//! # outcome }
+//! ```
 
 #![cfg(unix)]
+#![deny(missing_docs)]
 
 mod check;
 mod fuse;
@@ -11,6 +21,7 @@ mod link;
 mod mount;
 mod nodes;
 mod read_ahead;
+mod shared;
 mod time;
 mod tree;
 

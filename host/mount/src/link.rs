@@ -73,6 +73,11 @@ impl<F> Link<F> {
         errno
     }
 
+    /// For what the user must hear, however much has been told before.
+    pub fn tell_always(&self, message: &str) {
+        (self.report)(message);
+    }
+
     /// Programs and the kernel try again, so each problem is told once.
     pub fn tell(&mut self, message: &str) {
         let message = format!("{message:.MAX_MESSAGE$}");

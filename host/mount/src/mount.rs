@@ -9,7 +9,8 @@ use std::{fs, io, thread};
 use fuser::{Config, MountOption, Session};
 use usbstack_storage::FileSystem;
 
-use crate::fuse::{Fuse, Shared};
+use crate::fuse::Fuse;
+use crate::shared::Shared;
 use crate::tree::Tree;
 
 /// How often a mount is checked for changes to flush, and for a volume that has gone.
@@ -17,14 +18,19 @@ const TICK: Duration = Duration::from_millis(100);
 /// How long a mount outlasts its volume, so that programs at work meet errors and not an empty folder.
 const LINGER: Duration = Duration::from_secs(3);
 
+/// How a volume is shown. The default is read-only, in UTC.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
+    /// Lets programs change the volume, which must be open for writing.
     pub write: bool,
     /// The local zone in minutes east of UTC, for volumes that record none.
     pub utc_offset: i16,
+    /// Takes the place of `utc_offset`, so that each time has the offset of its own date.
+    pub time_zone: Option<jiff::tz::TimeZone>,
 }
 
+/// What a mount has to tell its user.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Event<'a> {
@@ -34,18 +40,33 @@ pub enum Event<'a> {
     Problem(&'a str),
 }
 
+/// Why a mount did not start, or did not end well.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// The folder could not be mounted.
     #[error("cannot mount at {}: {cause}", .folder.display())]
     #[non_exhaustive]
-    Mount { folder: PathBuf, cause: String },
+    Mount {
+        /// The mount point.
+        folder: PathBuf,
+        /// What is wrong, and what to do about it.
+        cause: String,
+    },
+    /// The volume was flushed, but the folder is still mounted.
     #[error("cannot unmount {}: {cause}", .folder.display())]
     #[non_exhaustive]
-    Unmount { folder: PathBuf, cause: io::Error },
+    Unmount {
+        /// The mount point.
+        folder: PathBuf,
+        /// The system's error.
+        cause: io::Error,
+    },
+    /// The stick was unplugged, or its drivers ended. No change was lost.
     #[error("unmounted, because the volume has gone")]
     Gone,
-    #[error("unmounted, but some changes may not have reached the stick; check it with fsck")]
+    /// A write or a flush failed. Each file at risk has been named in an [`Event::Problem`].
+    #[error("unmounted, but some changes may not have reached the stick")]
     Unflushed,
 }
 
@@ -117,13 +138,13 @@ impl Mount {
         });
         spawned.map_err(|error| self.failure(error.to_string()))?;
         mounted();
-        while self.stopped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-            let mut tree = shared.lock();
-            let Some(tree) = tree.as_mut() else { break };
-            tree.flush_if_due(Instant::now());
-            if tree.link.gone().is_some_and(|since| since.elapsed() >= LINGER) && !tree.is_in_use() {
-                break;
-            }
+        let (mut wait, mut is_over) = (TICK, false);
+        while !is_over && self.stopped.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
+            let is_busy = shared.step(|tree| {
+                is_over = tree.link.gone().is_some_and(|since| since.elapsed() >= LINGER) && !tree.is_in_use();
+                tree.tend(Instant::now())
+            });
+            wait = if is_busy { Duration::ZERO } else { TICK };
         }
         unmounter.unmount().map_err(|cause| Error::Unmount { folder: self.folder.clone(), cause })
     }

@@ -36,14 +36,28 @@ pub struct Node {
     pub found_by_alias: bool,
     /// Why a write that had been accepted was lost. It stays until the last close.
     pub failure: Option<Errno>,
+    /// The flush that is to take its changes, if it has been noted for one.
+    pub unflushed_in: Option<u64>,
+    /// The process that deleted it under another spelling, only to make a file of that name.
+    pub kept_from: Option<u32>,
     depth: u16,
     lookups: u64,
 }
 
 impl Node {
     fn new(entry: Entry, parent: Ino, depth: u16) -> Box<Self> {
-        let place = Place::Listed;
-        Box::new(Self { entry, parent, place, opens: 0, found_by_alias: false, failure: None, depth, lookups: 0 })
+        Box::new(Self {
+            entry,
+            parent,
+            place: Place::Listed,
+            opens: 0,
+            found_by_alias: false,
+            failure: None,
+            unflushed_in: None,
+            kept_from: None,
+            depth,
+            lookups: 0,
+        })
     }
 }
 
@@ -84,6 +98,15 @@ impl Nodes {
     pub fn id(&self, ino: Ino) -> Answer<EntryId> {
         let node = self.get(ino)?;
         if node.place == Place::Removed { Err(Errno::ENOENT) } else { Ok(node.entry.id) }
+    }
+
+    /// From the root, for messages.
+    pub fn path(&self, ino: Ino) -> String {
+        let node = |ino| self.get(ino).ok().filter(|_| ino != ROOT);
+        let way_up = std::iter::successors(node(ino), |child| node(child.parent)).take(MAX_DEPTH.into());
+        let mut names: Vec<_> = way_up.map(|node| node.entry.name.as_str()).collect();
+        names.reverse();
+        names.join("/")
     }
 
     pub fn named(&self, parent: Ino, name: &str) -> Option<Ino> {

@@ -2,6 +2,7 @@
 
 use std::io::IoSlice;
 use std::mem;
+use std::time::Instant;
 
 use usbstack_storage::{ErrorKind, FileSystem, Payload};
 
@@ -61,6 +62,8 @@ impl<F: FileSystem> Tree<F> {
     }
 
     pub fn write(&mut self, ino: Ino, offset: u64, data: &[u8]) -> Answer<()> {
+        // Under a stream of writes, the thread that flushes may not get its turn.
+        self.flush_if_due(Instant::now());
         self.begin_change()?;
         let (id, end) = (self.nodes.id(ino)?, offset.saturating_add(data.len() as u64));
         self.check_size(ino, end)?;
@@ -71,6 +74,9 @@ impl<F: FileSystem> Tree<F> {
             self.write_gathered();
         }
         self.nodes.get(ino)?.failure.map_or(Ok(()), Err)?;
+        self.note_write(ino, end);
+        self.note_unflushed(ino);
+        self.flushing.bytes += data.len() as u64;
         if follows || self.may_gather(ino, offset, data)? {
             if !follows {
                 (self.gathered.ino, self.gathered.offset) = (ino, offset);
@@ -109,8 +115,7 @@ impl<F: FileSystem> Tree<F> {
         let Gathered { ino, offset, bytes } = mem::take(&mut self.gathered);
         let (Ok(id), payload) = (self.nodes.id(ino), Payload::Bytes(bytes)) else { return };
         if let Err(errno) = self.catch_up(|volume| volume.write(id, offset, &payload)) {
-            self.refresh_size(ino);
-            _ = self.nodes.get_mut(ino).map(|node| node.failure = Some(errno));
+            self.write_was_lost(ino, errno);
         }
         if let Payload::Bytes(mut bytes) = payload {
             bytes.clear();
@@ -123,7 +128,9 @@ impl<F: FileSystem> Tree<F> {
         self.check_size(ino, size)?;
         self.read_ahead.discard(ino);
         self.change(|volume| volume.set_size(id, size)).inspect_err(|_| self.refresh_size(ino))?;
-        self.nodes.get_mut(ino)?.entry.size = size;
+        let old = mem::replace(&mut self.nodes.get_mut(ino)?.entry.size, size);
+        self.note_size(ino, old);
+        self.note_unflushed(ino);
         self.touch(ino);
         Ok(())
     }
@@ -143,9 +150,10 @@ impl<F: FileSystem> Tree<F> {
     }
 
     /// A change that failed may have been made in part.
-    fn refresh_size(&mut self, ino: Ino) {
+    pub(super) fn refresh_size(&mut self, ino: Ino) {
         if let (Ok(stored), Ok(node)) = (self.stat(ino), self.nodes.get_mut(ino)) {
             node.entry.size = stored.size;
+            self.note_size(ino, stored.size);
         }
     }
 }

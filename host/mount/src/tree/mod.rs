@@ -5,10 +5,12 @@ mod flush;
 mod listing;
 mod metadata;
 mod names;
+mod spelling;
 #[cfg(test)]
 mod tests;
+mod zeros;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::ffi::OsStr;
 
 use fuser::{Errno, FileAttr};
@@ -21,6 +23,7 @@ use crate::read_ahead::ReadAhead;
 use crate::time::Zone;
 use crate::{Answer, Options};
 pub use metadata::Change;
+pub use zeros::Need;
 
 pub struct Tree<F> {
     pub link: Link<F>,
@@ -38,12 +41,16 @@ pub struct Tree<F> {
     gathered: contents::Gathered,
     /// Nodes whose time of change the volume has not been told.
     touched: BTreeSet<Ino>,
+    /// Files that were made longer, each with the offset from which its zeros have yet to be written.
+    unwritten: BTreeMap<Ino, u64>,
+    /// The oldest is first.
+    deletions: VecDeque<spelling::Deletion>,
     flushing: flush::Flushing,
 }
 
 impl<F: FileSystem> Tree<F> {
     pub fn new(volume: F, options: &Options, report: Report) -> Self {
-        let (info, zone) = (volume.info(), Zone(options.utc_offset));
+        let (info, zone) = (volume.info(), Zone::of(options));
         let times = Times { modified: zone.now(), ..Times::default() };
         let (name, kind, attributes) = (String::new(), EntryKind::Directory, Attributes::empty());
         Self {
@@ -59,6 +66,8 @@ impl<F: FileSystem> Tree<F> {
             read_ahead: ReadAhead::default(),
             gathered: contents::Gathered::default(),
             touched: BTreeSet::new(),
+            unwritten: BTreeMap::new(),
+            deletions: VecDeque::new(),
             flushing: flush::Flushing::default(),
         }
     }
@@ -77,7 +86,7 @@ impl<F: FileSystem> Tree<F> {
     }
 
     pub fn forget(&mut self, ino: Ino, lookups: u64) {
-        if !self.nodes.forget(ino, lookups) {
+        if !self.nodes.forget(ino, lookups) || self.unwritten.contains_key(&ino) {
             return;
         }
         // A failure has been reported, and no program waits for this.

@@ -1,11 +1,13 @@
 //! Making, removing and renaming entries.
 
 use std::ffi::OsStr;
+use std::time::Instant;
 
 use fuser::{Errno, FileAttr};
 use usbstack_storage::{EntryKind, FileSystem, Times};
 
 use super::Tree;
+use super::spelling::Pid;
 use crate::nodes::{Ino, Place, ROOT};
 use crate::{Answer, check};
 
@@ -14,11 +16,13 @@ const MAX_HIDING_TRIES: usize = 1000;
 
 impl<F: FileSystem> Tree<F> {
     pub fn create(&mut self, parent: Ino, name: &OsStr, kind: EntryKind, mode: u32) -> Answer<FileAttr> {
+        self.flush_if_due(Instant::now());
         let (folder, name, now) = (self.nodes.id(parent)?, check::name(name, Errno::EINVAL)?, self.zone.now());
         let times = Times { created: now, modified: now, accessed: now };
         let mut entry = self.change(|volume| volume.create(folder, name, kind, times))?;
         (entry.kind, entry.size) = (kind, 0);
         let ino = self.admit(parent, entry)?;
+        self.note_unflushed(ino);
         self.touch(parent);
         self.set_mode(ino, mode)?;
         self.nodes.remember(ino);
@@ -26,15 +30,14 @@ impl<F: FileSystem> Tree<F> {
     }
 
     /// The kernel has checked that it is a file for `unlink` and a folder for `rmdir`.
-    pub fn remove(&mut self, parent: Ino, name: &OsStr) -> Answer<()> {
-        let ino = self.find(parent, check::name(name, Errno::ENOENT)?)?.ok_or(Errno::ENOENT)?;
-        // mv and tar delete what is in their way, and would take another spelling for it. A folder goes only
-        // if it is empty, so nothing is lost with it.
+    pub fn remove(&mut self, parent: Ino, name: &OsStr, by: Pid) -> Answer<()> {
+        let name = check::name(name, Errno::ENOENT)?;
+        let ino = self.find(parent, name)?.ok_or(Errno::ENOENT)?;
+        // A folder goes only if it is empty, so nothing is lost with it under any spelling.
         let entry = &self.nodes.get(ino)?.entry;
-        if entry.kind == EntryKind::File && name != entry.name.as_str() {
-            return Err(self.case_clash(ino));
-        }
-        if self.nodes.get(ino)?.opens > 0 {
+        if entry.kind == EntryKind::File && name != entry.name {
+            self.remove_by_alias(ino, name, by)?;
+        } else if self.nodes.get(ino)?.opens > 0 {
             self.hide(ino)?;
         } else {
             let id = self.nodes.id(ino)?;
@@ -68,15 +71,6 @@ impl<F: FileSystem> Tree<F> {
         Ok(())
     }
 
-    /// Refuses to replace or delete a file under another spelling: the program may mean two files.
-    pub(super) fn case_clash(&mut self, ino: Ino) -> Errno {
-        if let Ok(node) = self.nodes.get(ino) {
-            let advice = "a name that differs only in case may mean another file; use this one to replace or delete it";
-            self.link.tell(&format!("kept {}: {advice}", node.entry.name));
-        }
-        Errno::EEXIST
-    }
-
     pub(super) fn remove_hidden(&mut self, ino: Ino) {
         if let Ok(id) = self.nodes.id(ino) {
             // A failure has been reported, and the file is then left in sight.
@@ -86,7 +80,7 @@ impl<F: FileSystem> Tree<F> {
     }
 
     /// A volume has no files without names, so one that is still open gets a name that is not shown.
-    fn hide(&mut self, ino: Ino) -> Answer<()> {
+    pub(super) fn hide(&mut self, ino: Ino) -> Answer<()> {
         // In the root it does not keep its folder from being removed, but the root may have no room.
         let mut folder = ROOT;
         for _ in 0..MAX_HIDING_TRIES {
@@ -100,23 +94,37 @@ impl<F: FileSystem> Tree<F> {
         Err(Errno::EBUSY)
     }
 
-    fn relocate(&mut self, ino: Ino, parent: Ino, name: &str, place: Place, replaced: Option<Ino>) -> Answer<()> {
+    pub(super) fn relocate(
+        &mut self,
+        ino: Ino,
+        parent: Ino,
+        name: &str,
+        place: Place,
+        replaced: Option<Ino>,
+    ) -> Answer<()> {
         let (id, folder, old_parent) = (self.nodes.id(ino)?, self.nodes.id(parent)?, self.nodes.get(ino)?.parent);
         let entry = self.change(|volume| volume.rename(id, folder, name, replaced.is_some()))?;
         if let Some(replaced) = replaced {
             self.removed(replaced);
         }
         self.amend_listings(old_parent, id, None);
+        self.clear_unflushed(ino);
         // Whatever the answer is worth, the old id is no longer this file's.
         self.nodes.removed(ino);
         let moved = self.geometry.check(entry).and_then(|entry| self.nodes.moved(ino, parent, entry, place));
-        moved.map_err(|error| self.link.refuse(&error))
+        moved.map_err(|error| self.link.refuse(&error))?;
+        if place == Place::Listed {
+            self.note_unflushed(ino);
+        }
+        Ok(())
     }
 
     fn removed(&mut self, ino: Ino) {
         if let Ok(node) = self.nodes.get(ino) {
             self.amend_listings(node.parent, node.entry.id, None);
         }
+        self.clear_unflushed(ino);
+        self.unwritten.remove(&ino);
         self.nodes.removed(ino);
     }
 }

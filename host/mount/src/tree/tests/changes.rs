@@ -24,8 +24,8 @@ fn a_file_that_is_unlinked_while_open_lasts_until_it_is_closed() {
     let (free, data) = (mounted.free_space(), noise(1, 100_000));
     let folder = mounted.folder(ROOT, "folder");
     let file = mounted.start(folder, "file", &data);
-    mounted.remove(folder, name("file")).unwrap();
-    mounted.remove(ROOT, name("folder")).unwrap();
+    mounted.remove(folder, name("file"), PID).unwrap();
+    mounted.remove(ROOT, name("folder"), PID).unwrap();
     assert_eq!(mounted.names(ROOT), Ok(vec![]));
     assert_eq!(mounted.attributes(file).unwrap().nlink, 0);
     assert_eq!(mounted.bytes(file, 0, 200_000).unwrap(), data);
@@ -58,16 +58,31 @@ fn another_case_finds_a_file_but_does_not_overwrite_it() {
 }
 
 #[test]
-fn another_case_deletes_an_empty_folder_but_no_file() {
+fn another_case_deletes_a_file_or_an_empty_folder() {
     let mut mounted = Mounted::new();
+    let free = mounted.free_space();
     let folder = mounted.folder(ROOT, "Photos");
     mounted.put(folder, "One.jpg", b"one");
-    assert_eq!(mounted.remove(ROOT, name("PHOTOS")), Err(Errno::ENOTEMPTY));
-    assert_eq!(mounted.remove(folder, name("one.jpg")), Err(Errno::EEXIST));
-    assert!(mounted.told().starts_with("kept One.jpg: "));
-    mounted.remove(folder, name("One.jpg")).unwrap();
-    mounted.remove(ROOT, name("PHOTOS")).unwrap();
+    assert_eq!(mounted.remove(ROOT, name("PHOTOS"), PID), Err(Errno::ENOTEMPTY));
+    mounted.remove(folder, name("one.jpg"), PID).unwrap();
+    assert_eq!(mounted.check_replacement(folder, name("one.jpg"), PID + 1), Ok(()));
+    mounted.remove(ROOT, name("PHOTOS"), PID).unwrap();
+    mounted.tend(Instant::now() + Duration::from_secs(1));
+    assert_eq!((mounted.free_space(), mounted.is_in_use()), (free, false));
     assert_eq!(mounted.remount().names(ROOT), Ok(vec![]));
+}
+
+#[test]
+fn a_file_comes_back_if_it_was_deleted_only_to_make_way_for_another_case() {
+    let mut mounted = Mounted::new();
+    mounted.put(ROOT, "Makefile", b"first");
+    mounted.remove(ROOT, name("makefile"), PID).unwrap();
+    assert_eq!(mounted.check_replacement(ROOT, name("makefile"), PID), Err(Errno::EEXIST));
+    assert!(mounted.told().starts_with("kept Makefile: "));
+    assert_eq!(mounted.remove(ROOT, name("makefile"), PID), Err(Errno::EEXIST));
+    let mut mounted = mounted.remount();
+    assert_eq!(mounted.names(ROOT).unwrap(), ["Makefile"]);
+    assert_eq!(mounted.contents("Makefile"), b"first");
 }
 
 #[test]
@@ -79,11 +94,11 @@ fn what_cannot_be_done_has_its_own_error() {
     assert_eq!([create(b"a:b"), create(b"a\tb"), create(b"\xff")], [Some(Errno::EINVAL); 3]);
     assert_eq!([create(&[b'x'; 256]), create(b"FOLDER")], [Some(Errno::ENAMETOOLONG), Some(Errno::EEXIST)]);
     assert_eq!(mounted.ino(ROOT, "a:b"), Err(Errno::ENOENT));
-    assert_eq!(mounted.remove(ROOT, name("folder")), Err(Errno::ENOTEMPTY));
+    assert_eq!(mounted.remove(ROOT, name("folder"), PID), Err(Errno::ENOTEMPTY));
     assert_eq!(mounted.rename((folder, name("file")), (ROOT, name("folder")), false), Err(Errno::EEXIST));
     assert_eq!(mounted.write(file, u32::MAX.into(), b"x"), Err(Errno::EFBIG));
     assert_eq!(mounted.allocate(file, IMAGE_SIZE), Err(Errno::ENOSPC));
-    assert_eq!(mounted.remount().remove(ROOT, name("folder")), Err(Errno::EROFS));
+    assert_eq!(mounted.remount().remove(ROOT, name("folder"), PID), Err(Errno::EROFS));
 }
 
 #[test]
@@ -150,7 +165,7 @@ fn a_listing_shows_what_changed_after_its_page_was_read() {
     mounted.page(handle, 0, 3).unwrap();
     mounted.allocate(grown, 50).unwrap();
     mounted.forget(grown, 1);
-    mounted.remove(ROOT, name("c")).unwrap();
+    mounted.remove(ROOT, name("c"), PID).unwrap();
     let mut rest = Vec::new();
     let take = |name: &str, entry: &fuser::FileAttr, _| {
         rest.push(format!("{name} {}", entry.size));

@@ -97,7 +97,7 @@ fn after_an_unplug_everything_is_an_io_error() {
     assert_eq!(mounted.write(file, 0, b"x"), Err(Errno::EIO));
     assert_eq!(mounted.fsync(file), Err(Errno::EIO));
     assert!(!mounted.finish());
-    assert_eq!(mounted.told(), "file: rigged to fail");
+    assert!(mounted.told().starts_with("file: rigged to fail\nfile: may not have reached the stick\n"));
 }
 
 #[test]

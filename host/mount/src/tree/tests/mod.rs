@@ -1,6 +1,7 @@
 //! The tree on a real exFAT volume, with the test in the kernel's place.
 
 mod changes;
+mod flushing;
 mod lies;
 mod model;
 mod rigged;
@@ -22,6 +23,8 @@ use crate::nodes::{Ino, ROOT};
 use crate::{Answer, Options};
 use rigged::{Rig, Rigged};
 
+/// The process that makes the requests.
+const PID: u32 = 100;
 const IMAGE_SIZE: u64 = 24 << 20;
 
 struct Mounted {
@@ -61,7 +64,7 @@ impl Mounted {
         let volume = driver.open(Selector::default(), OpenOptions { write, max_transfer: None }).unwrap();
         let (rig, (report, problems)) = (Rc::<RefCell<Rig>>::default(), mpsc::channel());
         let report = Box::new(move |problem: &str| report.send(problem.to_owned()).unwrap());
-        let tree = Tree::new(Rigged(volume, rig.clone()), &Options { write, utc_offset: 60 }, report);
+        let tree = Tree::new(Rigged(volume, rig.clone()), &Options { write, utc_offset: 60, time_zone: None }, report);
         Self { tree, rig, problems, image }
     }
 

@@ -1,6 +1,7 @@
 //! Random work on a few names, against a model.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
@@ -26,8 +27,8 @@ impl Model {
                 self.open.push(ino);
             }
             (0, Some(_), _) => {
-                assert_eq!(mounted.remove(ROOT, name(&text.to_uppercase())), Err(Errno::EEXIST));
-                mounted.remove(ROOT, name(&text)).unwrap();
+                let spelling = if rng.bool() { text.to_uppercase() } else { text.clone() };
+                mounted.remove(ROOT, name(&spelling), PID).unwrap();
                 self.names.remove(&text);
             }
             (1, Some(ino), _) => {
@@ -55,6 +56,9 @@ impl Model {
             (_, _, Some(ino)) => assert!(mounted.bytes(ino, 0, 1 << 20).unwrap() == self.files[&ino]),
             _ => {}
         }
+        if rng.u8(..10) == 0 {
+            mounted.tend(Instant::now() + Duration::from_secs(1));
+        }
         self.files.retain(|ino, _| {
             let wanted = self.open.contains(ino) || self.names.values().any(|named| named == ino);
             mounted.forget(*ino, (!wanted).into());
@@ -71,6 +75,7 @@ fn random_work_agrees_with_a_model_and_leaves_no_inode_behind() {
         (0..500).for_each(|_| model.step(&mut mounted, &mut rng));
         model.open.iter().for_each(|ino| mounted.release(*ino));
         model.files.keys().for_each(|ino| mounted.forget(*ino, 1));
+        while mounted.tend(Instant::now() + Duration::from_secs(1)) {}
         assert_eq!(mounted.nodes.sizes(), [1, 1, 0], "seed {seed}");
         let mut mounted = mounted.remount();
         assert!(mounted.names(ROOT).unwrap().iter().eq(model.names.keys()), "seed {seed}");
