@@ -36,7 +36,11 @@ pub struct Global {
 
 /// Exits on bad usage. The name and the matches are the subcommand's.
 pub fn parse(words: Vec<OsString>) -> (Cli, String, ArgMatches) {
-    let mut matches = Cli::command().get_matches_from(subcommand_first(words));
+    let mut words = subcommand_first(words);
+    if words.get(1).is_some_and(|name| name == "cp") {
+        usbstack_files::args::escape_operands(&mut words);
+    }
+    let mut matches = Cli::command().get_matches_from(words);
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let (name, matches) = matches.remove_subcommand().unwrap_or_default();
     (cli, name, matches)

@@ -11,6 +11,7 @@ use usbstack_wasi_usb::{Granted, Grants, Rule};
 
 use crate::emulate::{Access, EmulateArgs};
 use crate::remote::RemoteArgs;
+use crate::staging::{self, InUse};
 
 #[derive(clap::Args)]
 pub struct DeviceArgs {
@@ -62,6 +63,7 @@ impl DeviceArgs {
 
     fn captured(&self, backend: Arc<dyn Backend>) -> Result<Arc<dyn Backend>> {
         let Some(path) = &self.capture else { return Ok(backend) };
+        staging::refuse_output_onto(path, &Vec::from_iter(self.images()))?;
         let capture = Capture::new(backend, path).with_context(|| format!("cannot capture to {}", path.display()))?;
         Ok(self.recording.get_or_init(|| Arc::new(capture)).clone())
     }
@@ -71,6 +73,15 @@ impl DeviceArgs {
         let Some((path, recording)) = self.capture.as_ref().zip(self.recording.get()) else { return Ok(()) };
         // Not as a source: a closed pipe would pass for stdout's, which is no failure.
         recording.finish().map_err(|error| anyhow!("the capture in {} is incomplete: {error}", path.display()))
+    }
+
+    /// The images and the capture, which no output may replace.
+    pub fn files_in_use(&self) -> Vec<InUse<'_>> {
+        self.images().chain(self.capture.as_deref().map(|path| ("capture", path))).collect()
+    }
+
+    fn images(&self) -> impl Iterator<Item = InUse<'_>> {
+        self.emulate.image.iter().map(|path| (staging::IMAGE, path.as_path()))
     }
 
     /// Whether the user has pointed at a device.

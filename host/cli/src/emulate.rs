@@ -21,7 +21,7 @@ const DEFAULT_SECTOR_SIZE: u32 = 512;
 pub struct EmulateArgs {
     /// Use an emulated stick that holds this disk image, in place of real devices
     #[arg(short, long, global = true, value_name = "IMAGE")]
-    image: Vec<PathBuf>,
+    pub image: Vec<PathBuf>,
     /// Use an emulated device in place of real ones
     #[arg(long, global = true, value_name = "KIND", value_delimiter = ',', ignore_case = true)]
     emulate: Vec<Kind>,

@@ -12,6 +12,7 @@ mod signals;
 mod stack;
 mod staging;
 mod stats;
+mod zone;
 
 use std::fmt::Display;
 use std::io::{self, Write};

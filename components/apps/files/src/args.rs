@@ -11,6 +11,7 @@ use clap::builder::{ArgPredicate, NonEmptyStringValueParser, StringValueParser};
 use clap::{Args, Parser, Subcommand};
 use usbstack_storage::{OpenOptions, Selector};
 
+pub use crate::operands::escape_operands;
 use crate::operands::{NO_SOURCE, Source, moved_path, stick_path};
 
 /// Reads and writes the files on a stick. A path on the stick starts with `::/`.

@@ -1,18 +1,19 @@
 //! `mkdir`, `rm`, `mv` and `format`.
 
+use std::collections::HashSet;
+
+use usbstack_app::complain;
 use usbstack_app::wasip2::clocks::wall_clock;
 use usbstack_storage::{Entry, EntryKind, Error, ErrorKind, FileSystem, FormatOptions, Result, Volume};
 
 use crate::args::{DiskArgs, Format, Mkdir, Mv, Rm};
-use crate::path::{StickPath, join};
+use crate::path::{StickPath, WILDCARDS, ends_in_separator, join};
 use crate::stick::{Stick, absent_as_none};
-use crate::time;
+use crate::time::Zone;
 use crate::walk::{Visited, check_depth, needs_recursion};
 
-pub fn mkdir<F: FileSystem>(stick: &Stick<F>, mkdir: &Mkdir, utc_offset: i16) -> Result<()> {
-    let create = |parent: &Entry, name: &str| {
-        stick.volume().create(parent.id, name, EntryKind::Directory, time::now(utc_offset))
-    };
+pub fn mkdir<F: FileSystem>(stick: &Stick<F>, mkdir: &Mkdir, zone: &Zone) -> Result<()> {
+    let create = |parent: &Entry, name: &str| stick.volume().create(parent.id, name, EntryKind::Directory, zone.now());
     let with_parents = |path: &StickPath| {
         path.names().iter().try_fold(stick.root(), |parent, name| match stick.lookup(&parent, name)? {
             Some(folder) if folder.kind == EntryKind::Directory => Ok(folder),
@@ -40,7 +41,7 @@ fn resolve_exactly<F: FileSystem>(stick: &Stick<F>, argument: &str) -> Result<En
         );
     }
     match stick.resolve(&path)? {
-        file if file.kind == EntryKind::File && argument.ends_with('/') => {
+        file if file.kind == EntryKind::File && ends_in_separator(argument) => {
             Err(ErrorKind::NotADirectory.because("not a folder"))
         }
         entry => Ok(entry),
@@ -54,8 +55,12 @@ pub fn rm<F: FileSystem>(stick: &Stick<F>, rm: &Rm) -> Result<()> {
             _ => Ok(entry),
         });
         let found = if rm.force { absent_as_none(found) } else { found.map(Some) };
-        if let Some(entry) = stick.report.rescue(path, found)?.flatten() {
-            remove(stick, &entry, path, 0, &mut Visited::default())?;
+        match stick.report.rescue(path, found)? {
+            Some(Some(entry)) => _ = remove(stick, &entry, path, 0, &mut Visited::default())?,
+            Some(None) if path.contains(WILDCARDS) => {
+                complain(format_args!("warning: {path}: nothing was deleted; wildcards do not work on the stick"));
+            }
+            _ => {}
         }
     }
     Ok(())
@@ -89,11 +94,12 @@ pub fn case_clash(existing: &Entry, name: &str) -> Error {
 
 pub fn mv<F: FileSystem>(stick: &Stick<F>, mv: &Mv) -> Result<()> {
     let target = StickPath::parse(&mv.target);
-    let must_be_folder = mv.sources.len() > 1 || mv.target.ends_with('/');
-    let mut moved = Vec::new();
+    let mut moved = HashSet::new();
     mv.sources.iter().try_for_each(|path| {
         let mut attempt = || {
             let source = resolve_exactly(stick, path)?;
+            let must_be_folder =
+                mv.sources.len() > 1 || (ends_in_separator(&mv.target) && source.kind == EntryKind::File);
             let existing = absent_as_none(stick.resolve(&target))?;
             // A folder that names itself in another case is being renamed.
             let into = existing.filter(|found| found.kind == EntryKind::Directory && found.id != source.id);
@@ -110,7 +116,7 @@ pub fn mv<F: FileSystem>(stick: &Stick<F>, mv: &Mv) -> Result<()> {
                     return Err(ErrorKind::Exists.because("another source has just been moved to that name"));
                 }
             }
-            moved.push(stick.volume().rename(source.id, folder.id, name, true)?.id);
+            moved.insert(stick.volume().rename(source.id, folder.id, name, true)?.id);
             Ok(())
         };
         stick.report.rescue(format_args!("cannot move {path} to {target}"), attempt()).map(drop)

@@ -1,14 +1,19 @@
 //! The files application: `ls`, `cat`, `sum`, `cp`, `mkdir`, `rm`, `mv` and `format` over a volume.
 
 pub mod args;
-mod contents;
+mod cat;
+mod commit;
 mod copy;
 mod edit;
+#[doc(hidden)]
+pub mod host;
 mod ls;
 mod operands;
 mod path;
+mod progress;
 mod report;
 mod stick;
+mod sum;
 mod time;
 mod walk;
 
@@ -16,11 +21,13 @@ use usbstack_app::Status;
 use usbstack_storage::{Result, Volume};
 
 use args::{Arguments, Command};
+use progress::Progress;
 use report::Report;
 use stick::Stick;
 // Shared with the benchmarks, and no part of the API.
 #[doc(hidden)]
 pub use stick::stream_file;
+use time::Zone;
 
 pub fn run(volume: &impl Volume, arguments: Arguments) -> Status {
     let report = Report::default();
@@ -30,25 +37,32 @@ pub fn run(volume: &impl Volume, arguments: Arguments) -> Status {
 
 fn execute(volume: &impl Volume, arguments: &Arguments, report: &Report) -> Result<()> {
     let Arguments { disk, utc_offset, progress, command } = arguments;
-    let with_stick = |work: &dyn Fn(&Stick<_>) -> Result<()>| {
+    // Gives whether all that was written is safe.
+    let with_stick = |work: &mut dyn FnMut(&Stick<_>) -> Result<()>| -> Result<bool> {
         let stick = Stick::new(volume.open(disk.selector(), disk.options(command.writes()))?, report);
         report.ended(work(&stick));
         // What was done before a failure or an interrupt must reach the medium too.
-        if command.writes()
-            && let Err(error) = stick.flush()
-        {
-            report.problem(format_args!("{error}; what this command wrote may be lost"));
+        Ok(!command.writes() || stick.finish())
+    };
+    let with_progress = |verb, mut progress: Progress, work: &dyn Fn(&Stick<_>, &mut Progress) -> Result<()>| {
+        let is_safe = with_stick(&mut |stick| work(stick, &mut progress))?;
+        if is_safe {
+            progress.summarize(verb, report);
         }
         Ok(())
     };
+    let plainly = |work: &dyn Fn(&Stick<_>) -> Result<()>| with_stick(&mut |stick| work(stick)).map(drop);
+    let zone = || Zone::local(*utc_offset);
     match command {
-        Command::Ls(ls) => with_stick(&|stick| ls::run(stick, ls)),
-        Command::Cat(cat) => with_stick(&|stick| contents::cat(stick, cat)),
-        Command::Sum(sum) => with_stick(&|stick| contents::sum(stick, sum)),
-        Command::Cp(cp) => with_stick(&|stick| copy::run(stick, cp, *utc_offset, *progress)),
-        Command::Mkdir(mkdir) => with_stick(&|stick| edit::mkdir(stick, mkdir, *utc_offset)),
-        Command::Rm(rm) => with_stick(&|stick| edit::rm(stick, rm)),
-        Command::Mv(mv) => with_stick(&|stick| edit::mv(stick, mv)),
+        Command::Ls(ls) => plainly(&|stick| ls::run(stick, ls)),
+        Command::Cat(cat) => plainly(&|stick| cat::run(stick, cat)),
+        Command::Sum(sum) => with_progress("summed", Progress::new(false), &|stick, bar| sum::run(stick, sum, bar)),
+        Command::Cp(cp) => {
+            with_progress("copied", Progress::new(*progress), &|stick, bar| copy::run(stick, cp, &zone(), bar))
+        }
+        Command::Mkdir(mkdir) => plainly(&|stick| edit::mkdir(stick, mkdir, &zone())),
+        Command::Rm(rm) => plainly(&|stick| edit::rm(stick, rm)),
+        Command::Mv(mv) => plainly(&|stick| edit::mv(stick, mv)),
         Command::Format(format) => edit::format(volume, disk, format),
     }
 }

@@ -1,6 +1,6 @@
 //! Checks of the paths on a command line, so that a mistake is bad usage and no stick is opened.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 
 use clap::builder::TypedValueParser;
 use clap::error::ErrorKind;
@@ -23,6 +23,16 @@ pub fn moved_path(path: &str) -> Result<String, String> {
     stick_path(path).map_err(|refusal| format!("{refusal}. {advice}"))
 }
 
+/// Puts `./` before each word that follows `--` and starts with a hyphen, as in `cp -- ::/f -o`.
+/// To find the last source clap looks one word ahead, and takes such a word for a flag even there.
+pub fn escape_operands(words: &mut [OsString]) {
+    for operand in words.iter_mut().skip_while(|word| *word != "--").skip(1) {
+        if operand.as_encoded_bytes().starts_with(b"-") {
+            *operand = [OsStr::new("./"), operand].into_iter().collect();
+        }
+    }
+}
+
 /// The default that [`Source`] refuses.
 pub const NO_SOURCE: &str = "";
 
@@ -34,6 +44,10 @@ impl<P: TypedValueParser> TypedValueParser for Source<P> {
     type Value = P::Value;
 
     fn parse_ref(&self, command: &Command, arg: Option<&Arg>, value: &OsStr) -> Result<P::Value, Error> {
+        if value.to_str().is_none() {
+            let message = format!("the name {value:?} is not UTF-8, so it cannot be on a stick");
+            return Err(command.clone().error(ErrorKind::InvalidUtf8, message));
+        }
         self.0.parse_ref(command, arg, value)
     }
 

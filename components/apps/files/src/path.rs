@@ -1,5 +1,10 @@
 use std::fmt;
 
+use crate::args::on_stick;
+
+/// A shell leaves these as they are in a path on the stick, since it finds no such local file.
+pub const WILDCARDS: [char; 2] = ['*', '?'];
+
 /// A path on the stick, from its root.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct StickPath(Vec<String>);
@@ -38,6 +43,21 @@ impl fmt::Display for StickPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "::/{}", self.0.join("/"))
     }
+}
+
+fn separators(path: &str) -> &'static [char] {
+    if on_stick(path) { &['/', '\\'] } else { &['/'] }
+}
+
+/// Splits a path of either kind, as it was typed, into its folder and its last name.
+pub fn split_typed(path: &str) -> (&str, &str) {
+    let path = path.trim_end_matches(separators(path));
+    path.split_at(path.rfind(separators(path)).map_or(if on_stick(path) { 2 } else { 0 }, |slash| slash + 1))
+}
+
+/// Such a path can only name a folder.
+pub fn ends_in_separator(path: &str) -> bool {
+    path.ends_with(separators(path))
 }
 
 /// A path for people, of any kind, with one more name.

@@ -9,7 +9,7 @@ use usbstack_storage::{Error, ErrorKind, Result};
 
 #[derive(Default)]
 pub struct Report {
-    failed: Cell<bool>,
+    problems: Cell<u64>,
     /// An error is on its way up, and already names its path.
     ending: Cell<bool>,
     /// Whoever read our output has had enough, which is no failure.
@@ -22,10 +22,30 @@ pub fn ends_the_command(error: &Error) -> bool {
     matches!(error.kind, Interrupted | Disconnected | NoMedium | NotReady | Timeout | ReadOnly | NoSpace)
 }
 
+/// Such as "1 file" or "2 files".
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+fn about(path: impl Display, error: Error) -> Error {
+    let path = path.to_string();
+    error.context(if path.is_empty() { "\"\"" } else { &path })
+}
+
 impl Report {
     pub fn problem(&self, message: impl Display) {
-        self.failed.set(true);
+        self.problems.update(|problems| problems + 1);
         complain(message);
+    }
+
+    pub fn problems(&self) -> u64 {
+        self.problems.get()
+    }
+
+    /// Makes an error end the command, whatever its kind.
+    pub fn fatal(&self, error: Error) -> Error {
+        self.ending.set(true);
+        error
     }
 
     pub fn skipped(&self, folder: &str, reasons: Vec<Error>) {
@@ -37,12 +57,9 @@ impl Report {
         match result {
             Ok(value) => Ok(Some(value)),
             Err(error) if error.kind == ErrorKind::Interrupted || self.ending.get() => Err(error),
-            Err(error) if ends_the_command(&error) => {
-                self.ending.set(true);
-                Err(error.context(path))
-            }
+            Err(error) if ends_the_command(&error) => Err(self.fatal(about(path, error))),
             Err(error) => {
-                self.problem(error.context(path));
+                self.problem(about(path, error));
                 Ok(None)
             }
         }
@@ -66,6 +83,6 @@ impl Report {
     }
 
     pub fn status(&self) -> Status {
-        if self.failed.get() { FAILURE } else { SUCCESS }
+        if self.problems() > 0 { FAILURE } else { SUCCESS }
     }
 }

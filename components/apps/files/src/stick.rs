@@ -1,11 +1,13 @@
 use std::cell::{RefCell, RefMut};
 
+use usbstack_app::complain;
 use usbstack_storage::{
     Attributes, Entry, EntryId, EntryKind, Error, ErrorKind, FileRange, FileSystem, Form, MAX_FOLDER_ENTRIES, Result,
     Times,
 };
 
-use crate::path::StickPath;
+use crate::commit::Commits;
+use crate::path::{StickPath, WILDCARDS};
 use crate::report::{Report, ends_the_command};
 
 /// What one read asks for, and one write carries.
@@ -16,19 +18,61 @@ const HINTS: usize = 4;
 /// The open volume. A copy within it reads and writes in turn, so it is shared.
 pub struct Stick<'a, F> {
     volume: RefCell<F>,
+    commits: RefCell<Commits>,
     pub report: &'a Report,
 }
 
 impl<'a, F: FileSystem> Stick<'a, F> {
     pub fn new(volume: F, report: &'a Report) -> Self {
-        Self { volume: RefCell::new(volume), report }
+        Self { volume: RefCell::new(volume), commits: RefCell::default(), report }
     }
 
     pub fn volume(&self) -> RefMut<'_, F> {
         self.volume.borrow_mut()
     }
 
-    pub fn flush(&self) -> Result<()> {
+    pub fn commits(&self) -> RefMut<'_, Commits> {
+        self.commits.borrow_mut()
+    }
+
+    /// Flushes in the middle of a copy. An error ends the command.
+    pub fn commit(&self) -> Result<()> {
+        let flushed = self.volume().flush();
+        match flushed {
+            Ok(()) => self.commits().flushed(),
+            Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
+            Err(error) => {
+                self.commits().flush_failed();
+                let error = error.context("cannot flush");
+                if ends_the_command(&error) || self.volume().flush().is_err() {
+                    return Err(self.report.fatal(error));
+                }
+                self.report.problem(error);
+            }
+        }
+        Ok(())
+    }
+
+    /// The last flush. It gives whether all that was written is safe, and otherwise tells what is.
+    pub fn finish(&self) -> bool {
+        let flushed = self.flush();
+        let mut commits = self.commits();
+        match &flushed {
+            Ok(()) => commits.flushed(),
+            Err(error) => {
+                commits.flush_failed();
+                let what = if commits.has_safe_files() { "since its last flush " } else { "" };
+                self.report.problem(format_args!("{error}; what this command wrote {what}may be lost"));
+            }
+        }
+        let is_safe = flushed.is_ok() && !commits.has_doubts();
+        if !is_safe {
+            commits.tell_outcome();
+        }
+        is_safe
+    }
+
+    fn flush(&self) -> Result<()> {
         let first = self.volume().flush();
         // An interrupt is reported once, and must not cost the data.
         first.or_else(|error| if error.kind == ErrorKind::Interrupted { self.volume().flush() } else { Err(error) })
@@ -49,7 +93,7 @@ impl<'a, F: FileSystem> Stick<'a, F> {
     pub fn resolve(&self, path: &StickPath) -> Result<Entry> {
         path.names().iter().try_fold(self.root(), |folder, name| {
             self.lookup(&folder, name)?.ok_or_else(|| {
-                let hint = if name.contains(['*', '?']) { "; wildcards do not work on the stick" } else { "" };
+                let hint = if name.contains(WILDCARDS) { "; wildcards do not work on the stick" } else { "" };
                 ErrorKind::NotFound.because(format!("no such file or folder{hint}"))
             })
         })
@@ -63,7 +107,11 @@ impl<'a, F: FileSystem> Stick<'a, F> {
 
     /// Calls `work` on what each argument names, and reports failures under that path.
     pub fn for_each(&self, arguments: &[String], mut work: impl FnMut(&StickPath, Entry) -> Result<()>) -> Result<()> {
-        for path in arguments.iter().map(|argument| StickPath::parse(argument)) {
+        for argument in arguments {
+            if argument.is_empty() {
+                complain("warning: an empty path is taken for the root, ::/");
+            }
+            let path = StickPath::parse(argument);
             if let Some(entry) = self.report.rescue(&path, self.resolve(&path))? {
                 work(&path, entry)?;
             }

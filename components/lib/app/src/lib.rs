@@ -16,13 +16,18 @@ pub const SUCCESS: Status = 0;
 pub const FAILURE: Status = 1;
 
 /// Exports `fn(Arguments) -> Status` as the component's command. `Arguments` is a clap parser.
+///
+/// To parse in another way, put a `fn(Vec<String>) -> Result<Arguments, clap::Error>` before it.
 #[macro_export]
 macro_rules! main {
-    ($main:expr) => {
+    ($main:expr $(,)?) => {
+        $crate::main!($crate::parse, $main);
+    };
+    ($parse:expr, $main:expr $(,)?) => {
         struct Application;
         impl $crate::wasip2::exports::cli::run::Guest for Application {
             fn run() -> ::std::result::Result<(), ()> {
-                $crate::run($main)
+                $crate::run_with($parse, $main)
             }
         }
         $crate::wasip2::cli::command::export!(Application);
@@ -32,8 +37,22 @@ macro_rules! main {
 #[doc(hidden)]
 #[expect(clippy::result_unit_err, reason = "this is the type of wasi:cli/run")]
 pub fn run<A: clap::Parser>(main: impl FnOnce(A) -> Status) -> Result<(), ()> {
+    run_with(parse, main)
+}
+
+#[doc(hidden)]
+pub fn parse<A: clap::Parser>(words: Vec<String>) -> Result<A, clap::Error> {
+    A::try_parse_from(words)
+}
+
+#[doc(hidden)]
+#[expect(clippy::result_unit_err, reason = "this is the type of wasi:cli/run")]
+pub fn run_with<A>(
+    parse: impl FnOnce(Vec<String>) -> Result<A, clap::Error>,
+    main: impl FnOnce(A) -> Status,
+) -> Result<(), ()> {
     std::panic::set_hook(Box::new(|panic| complain(panic)));
-    let status = match A::try_parse_from(wasip2::cli::environment::get_arguments()) {
+    let status = match parse(wasip2::cli::environment::get_arguments()) {
         Ok(arguments) => main(arguments),
         Err(usage) => {
             let mut output = if usage.use_stderr() { Output::stderr() } else { Output::stdout() };

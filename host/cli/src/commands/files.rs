@@ -8,7 +8,7 @@ use usbstack_files::args::{Arguments, Command, Cp, on_stick};
 
 use super::stick;
 use crate::context::{Context, Io};
-use crate::{Status, USAGE, complain, devices, progress, staging};
+use crate::{Status, USAGE, complain, devices, progress, staging, zone};
 
 pub fn run(context: &Context, name: &str, command: &Command) -> Result<Status> {
     if let Command::Cp(Cp { sources, target, .. }) = command
@@ -35,10 +35,11 @@ pub fn run(context: &Context, name: &str, command: &Command) -> Result<Status> {
 
     let program = context.built_in(if command.writes() { "files.wac" } else { "files-read-only.wac" })?;
     let mut io = Io::new(&words);
-    let staged = if let Command::Cp(cp) = command { staging::grant_folders(&mut io.wasi, cp)? } else { None };
-    if show_progress {
-        progress::attach(&mut io.wasi);
-    }
+    let in_use = context.global.devices.files_in_use();
+    staging::refuse_stdout_onto(&in_use)?;
+    let staged = if let Command::Cp(cp) = command { staging::grant_folders(&mut io.wasi, cp, &in_use)? } else { None };
+    zone::tell(&mut io.wasi);
+    progress::attach(&mut io.wasi, command);
     let status = context.run(&program, &stick, io)?;
     staged.map(staging::Staged::finish).transpose()?;
     Ok(status)

@@ -1,6 +1,7 @@
 //! The names that copies get.
 
 use std::collections::HashMap;
+use std::fmt;
 
 use usbstack_storage::{EntryKind, ErrorKind, Result};
 
@@ -10,43 +11,88 @@ const EXTENSION_BYTES: usize = 16;
 /// More than the leftovers of killed runs could take.
 const PARTIAL_NAMES: u32 = 1000;
 
-fn is_unsafe(character: char) -> bool {
-    character.is_control() || character == '/' || character == '\\'
+/// Why a copy cannot have its source's name.
+#[derive(Clone, Copy)]
+pub enum Flaw {
+    Reserved,
+    Slash,
+    Control,
+    TooLong,
+    Taken,
 }
 
-/// Whether a name is one plain name, and only text.
-pub fn is_plain(name: &str) -> bool {
-    !matches!(name, "" | "." | "..") && !name.contains(is_unsafe)
+impl Flaw {
+    /// `None` if it is one plain name, and only text.
+    pub fn of(name: &str) -> Option<Self> {
+        match name {
+            "" | "." | ".." => Some(Self::Reserved),
+            _ if name.contains(['/', '\\']) => Some(Self::Slash),
+            _ if name.contains(char::is_control) => Some(Self::Control),
+            _ => None,
+        }
+    }
 }
 
-/// The names given out in one folder.
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Reserved => "no file can have that name",
+            Self::Slash => "its name has a slash or a backslash",
+            Self::Control => "its name has a control character",
+            Self::TooLong => "its name is too long for the target",
+            Self::Taken => "its name is taken by an earlier file or folder of this copy",
+        })
+    }
+}
+
+enum Holder {
+    /// A file or a substitute. Nothing else can have the name.
+    Sole,
+    /// A folder from the argument with this number. A later argument's folder merges with it.
+    Folder { argument: usize, inside: Option<Box<Names>> },
+}
+
+/// The names given out in one folder of the target.
 #[derive(Default)]
 pub struct Names {
-    used: HashMap<String, EntryKind>,
+    holders: HashMap<String, Holder>,
     substitutes: u64,
 }
 
 impl Names {
-    /// False if it was taken already.
-    pub fn take(&mut self, name: &str, kind: EntryKind) -> bool {
-        self.used.insert(name.to_owned(), kind).is_none()
+    /// Claims a name for something from the argument with this number. False if it is taken.
+    pub fn take(&mut self, name: &str, kind: EntryKind, argument: usize) -> bool {
+        match (self.holders.get_mut(name), kind) {
+            (None, EntryKind::File) => _ = self.holders.insert(name.into(), Holder::Sole),
+            (None, EntryKind::Directory) => {
+                self.holders.insert(name.into(), Holder::Folder { argument, inside: None });
+            }
+            (Some(Holder::Folder { argument: earlier, .. }), EntryKind::Directory) if *earlier != argument => {
+                *earlier = argument;
+            }
+            (Some(_), _) => return false,
+        }
+        true
     }
 
-    /// Lets the folders of later sources merge with those so far.
-    pub fn release_folders(&mut self) {
-        self.used.retain(|_, kind| *kind == EntryKind::File);
+    /// The names given out in a folder that has been taken, kept for the next that merges with it.
+    pub fn inside(&mut self, name: &str) -> Option<&mut Self> {
+        match self.holders.get_mut(name)? {
+            Holder::Folder { inside, .. } => Some(inside.get_or_insert_default()),
+            Holder::Sole => None,
+        }
     }
 
     /// A plain, short and unused name that is like `name`.
     pub fn substitute(&mut self, name: &str, exists: impl Fn(&str) -> bool) -> String {
-        let name = name.replace(is_unsafe, "_");
+        let name = name.replace(|character: char| character.is_control() || matches!(character, '/' | '\\'), "_");
         let dot = name.rfind('.').filter(|dot| *dot > 0 && (2..=EXTENSION_BYTES).contains(&(name.len() - dot)));
         let (stem, extension) = name.split_at(dot.unwrap_or(name.len()));
         let stem = &stem[..stem.floor_char_boundary(STEM_BYTES)];
         loop {
             self.substitutes += 1;
             let candidate = format!("{stem}~{}{extension}", self.substitutes);
-            if !exists(&candidate) && self.take(&candidate, EntryKind::File) {
+            if !exists(&candidate) && self.take(&candidate, EntryKind::File, 0) {
                 return candidate;
             }
         }

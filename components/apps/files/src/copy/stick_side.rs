@@ -5,24 +5,29 @@ use std::collections::HashSet;
 
 use usbstack_storage::{Entry, EntryId, EntryKind, Error, ErrorKind, FileSystem, Payload, Result, Times};
 
-use super::names::create_partial;
+use super::names::{Flaw, create_partial};
 use super::side::{Fill, Sink, Source};
 use crate::edit::case_clash;
 use crate::path::StickPath;
+use crate::report::Report;
 use crate::stick::{Stick, absent_as_none};
-use crate::time;
+use crate::time::Zone;
 use crate::walk::Visited;
 
 pub struct StickSide<'a, F> {
     stick: &'a Stick<'a, F>,
-    utc_offset: i16,
+    zone: &'a Zone,
     /// The source folders. Writing in one could replace a file before it is read.
     read_from: RefCell<HashSet<EntryId>>,
 }
 
 impl<'a, F: FileSystem> StickSide<'a, F> {
-    pub fn new(stick: &'a Stick<'a, F>, utc_offset: i16) -> Self {
-        Self { stick, utc_offset, read_from: RefCell::default() }
+    pub fn new(stick: &'a Stick<'a, F>, zone: &'a Zone) -> Self {
+        Self { stick, zone, read_from: RefCell::default() }
+    }
+
+    pub fn report(&self) -> &'a Report {
+        self.stick.report
     }
 
     /// Whether `inner` is `outer`, or lies inside it.
@@ -49,7 +54,14 @@ impl<'a, F: FileSystem> StickSide<'a, F> {
         self.stick.volume().set_size(file.id, like.size)?;
         let mut offset = 0;
         fill(&mut |bytes| {
+            if self.stick.commits().is_due(bytes.len() as u64) {
+                // A flush would first fill the rest of this file with zeros.
+                self.stick.volume().set_size(file.id, offset)?;
+                self.stick.commit()?;
+                self.stick.volume().set_size(file.id, like.size.max(offset))?;
+            }
             self.stick.volume().write(file.id, offset, &Payload::copy_of(bytes))?;
+            self.stick.commits().wrote(bytes.len());
             offset += bytes.len() as u64;
             Ok(())
         })?;
@@ -88,8 +100,8 @@ impl<F: FileSystem> Sink for StickSide<'_, F> {
     }
 
     /// The volume refuses what it forbids, and says why.
-    fn can_name(&self, _: &Entry, _: &str) -> bool {
-        true
+    fn flaw(&self, _: &Entry, _: &str) -> Option<Flaw> {
+        None
     }
 
     fn has(&self, folder: &Entry, name: &str) -> bool {
@@ -102,7 +114,7 @@ impl<F: FileSystem> Sink for StickSide<'_, F> {
                 Err(ErrorKind::InvalidArgument.because("its copy would land in a folder that is being copied"))
             }
             Some(folder) => Ok(folder),
-            None => self.stick.volume().create(parent.id, name, EntryKind::Directory, time::now(self.utc_offset)),
+            None => self.stick.volume().create(parent.id, name, EntryKind::Directory, self.zone.now()),
         }
     }
 
@@ -112,12 +124,25 @@ impl<F: FileSystem> Sink for StickSide<'_, F> {
 
     fn write_file(&self, folder: &Entry, name: &str, like: &Entry, fill: Fill) -> Result<()> {
         self.existing(folder, name, EntryKind::File)?;
-        let times = Times { created: time::now(self.utc_offset).created, ..like.times };
+        if self.stick.commits().is_due(like.size) {
+            self.stick.commit()?;
+        }
+        let times = Times { created: self.zone.now().created, ..like.times };
         let create = |partial: &str| self.stick.volume().create(folder.id, partial, EntryKind::File, times);
         let (_, partial) = create_partial(name, create)?;
         let filled = self.fill(&partial, like, fill);
         let named = filled.and_then(|()| self.stick.volume().rename(partial.id, folder.id, name, true));
         // The first failure is the one to report.
         named.map(drop).inspect_err(|_| _ = self.stick.volume().remove(partial.id))
+    }
+
+    fn finished(&self, path: &str) {
+        self.stick.commits().finished(path);
+    }
+
+    /// A stick that has failed once may soon fail for good. The flush also shows whether it still takes writes.
+    fn checkpoint(&self, failure: Option<ErrorKind>) -> Result<()> {
+        let stick_failed = matches!(failure, Some(ErrorKind::Device | ErrorKind::Protocol | ErrorKind::Stall));
+        if stick_failed || self.stick.commits().is_due(0) { self.stick.commit() } else { Ok(()) }
     }
 }

@@ -31,7 +31,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Status> {
     let _signals = signals::handle(move || if std::mem::take(&mut first) { unmount() } else { stop.end() })?;
     let mut options = Options::default();
     options.write = args.write;
-    options.utc_offset = stick::utc_offset();
+    options.time_zone = Some(jiff::tz::TimeZone::system());
     let greeting = greeting(&volume.info(), args);
     let (volume, outcome) = mount.serve(volume, &options, move |event| match event {
         Event::Mounted => complain(&greeting),

@@ -1,41 +1,9 @@
-//! Progress as lines of numbers, which the `usbstack` command draws as a bar.
+//! How much a copy will move, for its progress.
 
-use std::io::Write;
-
-use usbstack_app::Output;
 use usbstack_storage::{Entry, EntryKind, ErrorKind, Result};
 
 use super::side::Source;
 use crate::walk::{Visited, check_depth};
-
-/// Lines are this many bytes apart at least.
-const STEP: u64 = 256 << 10;
-
-pub struct Progress {
-    out: Option<Output>,
-    done: u64,
-    printed: u64,
-    total: u64,
-}
-
-impl Progress {
-    pub fn hidden() -> Self {
-        Self { out: None, done: 0, printed: 0, total: 0 }
-    }
-
-    pub fn towards(total: u64) -> Self {
-        Self { out: Some(Output::stdout()), done: 0, printed: 0, total }
-    }
-
-    pub fn advance(&mut self, bytes: usize) {
-        self.done += bytes as u64;
-        if let Some(out) = self.out.as_mut().filter(|_| self.done - self.printed >= STEP || self.done == self.total) {
-            self.printed = self.done;
-            // The copy matters more than its bar.
-            _ = out.write_all(format!("{} {}\n", self.done, self.total).as_bytes());
-        }
-    }
-}
 
 /// The bytes that copying an argument will move. What cannot be read counts as none: the copy reports it.
 pub fn measure(source: &impl Source, argument: &str, recursive: bool) -> Result<u64> {

@@ -1,0 +1,118 @@
+//! Writing local files. One that has been read whole is never deleted: a failing stick may not give it twice.
+
+use usbstack_app::wasip2::filesystem::types::{
+    Descriptor, DescriptorFlags, DescriptorType, ErrorCode, NewTimestamp, OpenFlags, PathFlags,
+};
+use usbstack_storage::{Entry, Error, ErrorKind, Result, Timestamp};
+
+use super::{Local, failure, open_folder};
+use crate::copy::names::{Flaw, Names, create_partial};
+use crate::copy::side::{Fill, Sink};
+use crate::stick::absent_as_none;
+
+/// No system refuses a name this short for its length.
+const SHORT_NAME_BYTES: usize = 128;
+
+pub struct TargetFolder {
+    descriptor: Descriptor,
+    /// This copy made it, so nothing in it is in use.
+    is_new: bool,
+}
+
+impl Local<'_> {
+    fn set_times(&self, copy: &Descriptor, like: &Entry) -> Result<()> {
+        let new = |time: Option<Timestamp>| {
+            let time = time.and_then(|time| self.zone.for_wasi(time));
+            time.map_or(NewTimestamp::NoChange, NewTimestamp::Timestamp)
+        };
+        match copy.set_times(new(like.times.accessed), new(like.times.modified)) {
+            // Some shares and foreign file systems take files but no times. The data matters more.
+            Err(ErrorCode::NotPermitted | ErrorCode::Unsupported) => Ok(()),
+            result => result.map_err(|code| failure(code).context("copied, but without its times")),
+        }
+    }
+
+    fn refuse_if_in_use(&self, folder: &TargetFolder, name: &str) -> Result<()> {
+        let use_of = |follow| self.use_of(&folder.descriptor, name, follow);
+        if !folder.is_new
+            && let Some(what) = use_of(PathFlags::empty()).or_else(|| use_of(PathFlags::SYMLINK_FOLLOW))
+        {
+            return Err(ErrorKind::InvalidArgument.because(format!("not copied: it would replace {what}")));
+        }
+        Ok(())
+    }
+
+    /// Saves a whole file that cannot have its name, and says where.
+    fn keep_aside(&self, folder: &TargetFolder, partial: String, name: &str, cause: Error) -> Error {
+        let substitute = Names::default().substitute(name, |name| self.has(folder, name));
+        let renamed = folder.descriptor.rename_at(&partial, &folder.descriptor, &substitute);
+        cause.kind.because(format!("{cause}; copied as {}", if renamed.is_ok() { substitute } else { partial }))
+    }
+}
+
+fn write_all(file: &Descriptor, fill: Fill) -> Result<()> {
+    let mut offset = 0;
+    fill(&mut |mut bytes| {
+        while !bytes.is_empty() {
+            let written = file.write(bytes, offset).map_err(failure)?;
+            bytes = &bytes[written as usize..];
+            offset += written;
+        }
+        Ok(())
+    })
+}
+
+impl Sink for Local<'_> {
+    type Folder = TargetFolder;
+
+    fn find_folder(&self, argument: &str) -> Result<Option<TargetFolder>> {
+        let (granted, way) = self.locate(argument)?;
+        match open_folder(granted, &way, PathFlags::SYMLINK_FOLLOW) {
+            Err(error) if error.kind == ErrorKind::NotADirectory => Ok(None),
+            opened => absent_as_none(opened.map(|descriptor| TargetFolder { descriptor, is_new: false })),
+        }
+    }
+
+    fn flaw(&self, folder: &TargetFolder, name: &str) -> Option<Flaw> {
+        let too_long = || matches!(folder.descriptor.stat_at(PathFlags::empty(), name), Err(ErrorCode::NameTooLong));
+        Flaw::of(name).or_else(|| (name.len() > SHORT_NAME_BYTES && too_long()).then_some(Flaw::TooLong))
+    }
+
+    fn has(&self, folder: &TargetFolder, name: &str) -> bool {
+        folder.descriptor.stat_at(PathFlags::empty(), name).is_ok()
+    }
+
+    fn make_folder(&self, TargetFolder { descriptor: parent, .. }: &TargetFolder, name: &str) -> Result<TargetFolder> {
+        let is_new = match parent.create_directory_at(name) {
+            Ok(()) => true,
+            Err(ErrorCode::Exist) => false,
+            Err(code) => return Err(failure(code)),
+        };
+        let explain = |error| match parent.stat_at(PathFlags::empty(), name).map(|stat| stat.type_) {
+            Ok(DescriptorType::SymbolicLink) => ErrorKind::NotADirectory
+                .because("the target has a link in this folder's place, and links there are not followed"),
+            Ok(DescriptorType::Directory) | Err(_) => error,
+            Ok(_) => ErrorKind::NotADirectory.because("the target has a file in this folder's place"),
+        };
+        Ok(TargetFolder { descriptor: open_folder(parent, name, PathFlags::empty()).map_err(explain)?, is_new })
+    }
+
+    fn keep_times(&self, folder: &TargetFolder, like: &Entry) -> Result<()> {
+        self.set_times(&folder.descriptor, like)
+    }
+
+    fn write_file(&self, target: &TargetFolder, name: &str, like: &Entry, fill: Fill) -> Result<()> {
+        self.refuse_if_in_use(target, name)?;
+        let folder = &target.descriptor;
+        let (partial, file) = create_partial(name, |partial| {
+            let new = OpenFlags::CREATE | OpenFlags::EXCLUSIVE;
+            folder.open_at(PathFlags::empty(), partial, new, DescriptorFlags::WRITE).map_err(failure)
+        })?;
+        let timed = write_all(&file, fill).map(|()| self.set_times(&file, like));
+        drop(file);
+        // The first failure is the one to report.
+        let timed = timed.inspect_err(|_| _ = folder.unlink_file_at(&partial))?;
+        let named = folder.rename_at(&partial, folder, name);
+        named.map_err(|code| self.keep_aside(target, partial, name, failure(code))).and(timed)
+    }
+}

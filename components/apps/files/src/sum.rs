@@ -1,0 +1,91 @@
+use std::io::{LineWriter, Write};
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use usbstack_app::wasip2::cli::terminal_stdout::get_terminal_stdout;
+use usbstack_app::{Output, complain, printable, printable_json};
+use usbstack_storage::{Entry, EntryKind, FileSystem, Result};
+
+use crate::args::Sum;
+use crate::copy::size_on_stick;
+use crate::path::join;
+use crate::progress::Progress;
+use crate::stick::Stick;
+use crate::walk::{needs_recursion, walk};
+
+pub fn run<F: FileSystem>(stick: &Stick<F>, sum: &Sum, progress: &mut Progress) -> Result<()> {
+    if progress.is_shown() {
+        for path in &sum.paths {
+            progress.expect(size_on_stick(stick, path, sum.recursive)?);
+        }
+    }
+    let (mut out, for_terminal) = (LineWriter::new(Output::stdout()), get_terminal_stdout().is_some());
+    let mut print = |path: &str, file: &Entry, later: &[Entry]| {
+        let mut hash = Sha256::new();
+        progress.begin_file(path);
+        let read = stick.read(file, later, |bytes| {
+            hash.update(bytes);
+            progress.advance(bytes.len());
+            Ok(())
+        });
+        if stick.report.rescue(path, read)?.is_none() {
+            return Ok(());
+        }
+        progress.finish_file();
+        let (digest, from_root) = (hex::encode(hash.finalize()), path.strip_prefix("::/").unwrap_or(path));
+        let line = if sum.json {
+            printable_json(&json!({ "path": path, "size": file.size, "sha256": digest }).to_string()).into_owned()
+        } else if for_terminal {
+            terminal_line(&digest, from_root)
+        } else {
+            if path.contains(is_spelled_out) {
+                complain(format_args!("warning: {path}: its name has a control character; sha256sum will not find it"));
+            }
+            checksum_line(&digest, from_root)
+        };
+        stick.report.printed(out.write_all((line + "\n").as_bytes()))
+    };
+    stick.for_each(&sum.paths, |path, top| {
+        if top.kind == EntryKind::File {
+            return print(&path.to_string(), &top, &[]);
+        }
+        if !sum.recursive {
+            return stick.report.rescue::<()>(path, Err(needs_recursion())).map(drop);
+        }
+        walk(stick, top.id, path.to_string(), |folder, entries| {
+            let mut files = entries.iter().enumerate().filter(|(_, entry)| entry.kind == EntryKind::File);
+            files.try_for_each(|(index, file)| print(&join(folder, &file.name), file, &entries[index + 1..]))
+        })
+    })
+}
+
+/// A leading backslash says that the name has escapes.
+fn line(digest: &str, path: &str, escaped: &str) -> String {
+    format!("{}{digest}  {escaped}", if escaped == path { "" } else { "\\" })
+}
+
+fn terminal_line(digest: &str, path: &str) -> String {
+    line(digest, path, &printable(&path.replace('\\', r"\\")))
+}
+
+/// The controls that sha256sum has no escape for, and that would command a terminal at the end of a pipe.
+fn is_spelled_out(character: char) -> bool {
+    character.is_control() && !matches!(character, '\n' | '\r' | '\t' | '\x7f')
+}
+
+/// A line that `sha256sum -c` checks. It passes over one with any escape but its own three.
+fn checksum_line(digest: &str, path: &str) -> String {
+    // It would read stdin for the one, and pass over the other.
+    if matches!(path, "-" | "") {
+        return format!("{digest}  ./{path}");
+    }
+    let mut escaped = String::new();
+    for character in path.chars() {
+        match character {
+            '\\' | '\n' | '\r' => escaped.extend(character.escape_default()),
+            _ if is_spelled_out(character) => escaped += &format!(r"\{}", character.escape_unicode()),
+            _ => escaped.push(character),
+        }
+    }
+    line(digest, path, &escaped)
+}

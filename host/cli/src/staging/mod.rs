@@ -1,0 +1,46 @@
+//! The local side of `cp`: the folders that it is granted, and the files that it must leave alone.
+
+mod in_use;
+mod sources;
+mod target;
+
+use std::path::Path;
+
+use anyhow::Result;
+pub use in_use::{IMAGE, InUse, refuse_output_onto, refuse_stdout_onto};
+pub use target::Staged;
+use usbstack_files::args::{Cp, on_stick};
+use usbstack_runtime::wasmtime_wasi::{FsPerms, WasiCtxBuilder};
+
+/// A path as the application is to see it.
+pub fn for_guest(path: &str) -> String {
+    path.replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+fn guest_path(path: &Path) -> String {
+    for_guest(&path.to_string_lossy())
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn grant(wasi: &mut WasiCtxBuilder, folder: &Path, seen_as: &Path, access: FsPerms) -> Result<()> {
+    wasi.preopened_dir(folder, guest_path(seen_as), access).map(drop).map_err(anyhow::Error::from)
+}
+
+/// Grants the sources to read, or the target to write. `in_use` are the files that the run itself has open.
+pub fn grant_folders(wasi: &mut WasiCtxBuilder, cp: &Cp, in_use: &[InUse]) -> Result<Option<Staged>> {
+    if on_stick(&cp.target) {
+        // A key can be copied to the stick, but a stick cannot hold its own image.
+        in_use::tell(wasi, in_use.iter().filter(|(role, _)| *role == IMAGE));
+        sources::grant_all(wasi, cp);
+        return Ok(None);
+    }
+    let target = Path::new(&cp.target);
+    refuse_output_onto(target, in_use)?;
+    if target.is_dir() {
+        in_use::tell(wasi, in_use);
+    }
+    target::grant(wasi, target)
+}
