@@ -27,6 +27,7 @@ pub const FAT32: Format = Format { mkfs: &["mkfs.fat", "-F32"], ..FAT16 };
 pub struct Stick {
     folder: TempDir,
     fsck: &'static str,
+    zone: &'static str,
 }
 
 pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
@@ -39,20 +40,25 @@ pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
 
 impl Stick {
     pub fn new(format: &Format) -> Self {
-        let stick = Self { folder: TempDir::new().unwrap(), fsck: format.fsck };
+        let stick = Self { folder: TempDir::new().unwrap(), fsck: format.fsck, zone: "EET-2" };
         mkfs(&stick.path("stick.img"), format.size, format.mkfs);
         fs::create_dir(stick.path("mnt")).unwrap();
         stick
+    }
+
+    /// The command's time zone, which is otherwise two hours east of UTC.
+    pub fn in_zone(self, zone: &'static str) -> Self {
+        Self { zone, ..self }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
 
-    /// Runs in the folder, two hours east of UTC.
+    /// Runs in the folder.
     pub fn usbstack(&self, arguments: &str) -> Command {
         let mut command = usbstack(["-i", "stick.img"]);
-        command.args(arguments.split_whitespace()).current_dir(&self.folder).env("TZ", "EET-2");
+        command.args(arguments.split_whitespace()).current_dir(&self.folder).env("TZ", self.zone);
         command
     }
 
@@ -89,6 +95,10 @@ impl Stick {
         rows.find(|row| folder == *row[1]).map(|row| row[3].to_owned())
     }
 
+    pub fn is_clean(&self) -> bool {
+        self.sh(&format!("{} -n stick.img", self.fsck)).output().unwrap().status.success()
+    }
+
     pub fn fsck(&self) {
         self.sh(&format!("{} -n stick.img", self.fsck)).succeeds();
     }
@@ -113,11 +123,16 @@ impl Mounted<'_> {
         stick.fsck();
     }
 
-    /// It must leave nothing mounted.
-    pub fn exits(mut self, code: i32) {
+    pub fn exits(self, code: i32) {
+        let stick = self.stick;
+        assert_eq!(self.wait(), Some(code), "{}", stick.log());
+    }
+
+    /// Its exit code. It must leave nothing mounted.
+    pub fn wait(mut self) -> Option<i32> {
         wait_until("it exits", || self.child.try_wait().unwrap().is_some());
-        assert_eq!(self.child.wait().unwrap().code(), Some(code), "{}", self.stick.log());
-        assert_eq!(self.stick.options(), None);
+        assert_eq!(self.stick.options(), None, "{}", self.stick.log());
+        self.child.wait().unwrap().code()
     }
 
     pub fn peak_kibibytes(&self) -> u64 {

@@ -29,6 +29,12 @@ fn hostile_names_stay_inside_the_target_and_never_reach_the_terminal() {
     desk.sh("mkdir -p deep/er/out");
     let messages = desk.stick(&["cp", "-r", "::/", "deep/er/out"]).fails(1);
     assert_eq!(messages.matches("copied as").count(), 7, "{messages}");
+    for reason in ["no file can have that name", "has a slash", "has a control character", "is taken"] {
+        assert!(messages.contains(reason), "{reason} in {messages}");
+    }
+    let check =
+        desk.sh("$USBSTACK sum -r ::/ >sums; cd deep/er/out; sha256sum --check --warn ../../../sums 2>&1 || true");
+    assert!(check.contains("FAILED") && !check.contains("improperly"), "{check}");
     assert_eq!(desk.sh("find deep -type f -printf '%h\n' | uniq -c | xargs"), "10 deep/er/out\n");
     assert_eq!(
         desk.sh("find deep -type f -exec cat {} + | sort | xargs; cat deep/er/out/..~1"),
@@ -44,7 +50,10 @@ fn a_name_too_long_for_the_target_is_shortened() {
     let desk = Desk::holding(&[("f", b"kept")]);
     let name = format!("::/{}.txt", "写".repeat(251));
     desk.stick(&["mv", "::/f", &name]).succeeds();
-    assert!(desk.refusal(&["cp", "-r", "::/", "out"]).ends_with("写~1.txt"));
+    assert!(
+        desk.refusal(&["cp", "-r", "::/", "out"])
+            .ends_with(&format!("its name is too long for the target; copied as {}~1.txt", "写".repeat(66)))
+    );
     assert_eq!(desk.sh("cat out/*"), "kept");
 }
 

@@ -48,7 +48,9 @@ fn a_failed_flush_is_told_even_after_the_failure_that_ended_the_work() {
     desk.write("large", &vec![1; 16 << 20]);
     let messages =
         desk.stick(&["--max-transfer=64K", "--fault=unplug-data@100", "cp", "small", "large", "::/"]).fails(1);
-    let [work, flush] = messages.lines().collect::<Vec<_>>()[..] else { panic!("{messages}") };
+    let [work, flush, lost, outcome] = messages.lines().collect::<Vec<_>>()[..] else { panic!("{messages}") };
     assert!(work.starts_with("usbstack: large: ") && work.contains("unplugged"), "{messages}");
     assert!(flush.ends_with("; what this command wrote may be lost"), "{messages}");
+    assert_eq!(lost, "usbstack: small: its copy may not have reached the stick");
+    assert_eq!(outcome, "usbstack: no file of this copy is known to be safe on the stick");
 }

@@ -3,7 +3,11 @@
 mod bad_input;
 mod copying;
 mod editing;
+mod faults;
 mod hostile;
+mod losing_nothing;
 mod messages;
+mod operands;
 mod reading;
+mod showing;
 mod start;

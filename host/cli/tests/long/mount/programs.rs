@@ -115,3 +115,57 @@ fn memory_stays_under_64_mb_for_a_large_file() {
         mounted.end();
     }
 }
+
+#[test]
+fn rm_takes_any_spelling_and_tar_replaces_no_other_spelling() {
+    let stick = Stick::new(&EXFAT);
+    let mounted = stick.mount("--write");
+    stick
+        .sh("echo 1 >mnt/notes.txt; rm mnt/NOTES.txt; echo 2 >mnt/NOTES.txt; echo 3 >notes.txt; tar cf t notes.txt")
+        .succeeds();
+    assert!(stick.sh("tar xf t -C mnt").fails(2).contains("File exists"));
+    mounted.end();
+    assert_eq!(stick.usbstack("ls").succeeds() + &stick.usbstack("cat ::/NOTES.txt").succeeds(), "NOTES.txt\n2\n");
+}
+
+#[test]
+fn other_requests_are_served_while_a_long_file_gets_its_zeros() {
+    // At 1 MB/s the zeros would take a minute. The mount's first writes end in a flush, which must not wait for them.
+    for lengthen in ["truncate -s 60M mnt/f", "dd if=/dev/zero of=mnt/f bs=1 count=1 seek=60M 2>/dev/null &"] {
+        let stick = Stick::new(&FAT16);
+        let mounted = stick.mount("--write --pace --stick-speed full");
+        stick
+            .sh(&format!("exec >/dev/null 2>&1\n{lengthen}\nsleep 2; ls mnt; echo data >mnt/g; sync mnt/g"))
+            .succeeds();
+        let written = stick.sh("du -m stick.img | cut -f1").succeeds();
+        assert!(written.trim().parse::<u32>().unwrap() < 50, "{lengthen}: {written}");
+        drop(mounted);
+        assert_eq!(stick.usbstack("cat ::/g").succeeds(), "data\n");
+    }
+}
+
+#[test]
+fn a_write_and_an_fsync_beyond_a_long_gap_wait_for_its_zeros() {
+    let stick = Stick::new(&FAT16);
+    stick.sh("head -c 50M /dev/urandom >junk; mcopy -i stick.img junk ::/; mdel -i stick.img ::/junk").succeeds();
+    let mounted = stick.mount("--write");
+    stick.sh("for f in f mnt/f; do echo x | dd of=$f bs=1M seek=20; truncate -s 40M $f; sync $f; done").succeeds();
+    drop(mounted);
+    stick.fsck();
+    stick.sh("mcopy -i stick.img ::/f back; cmp f back").succeeds();
+}
+
+#[test]
+fn fat_times_have_the_offset_of_their_own_date() {
+    const CENTRAL_EUROPE: &str = "CET-1CEST,M3.5.0,M10.5.0/3";
+    let stick = Stick::new(&FAT16);
+    let zone = format!("export TZ={CENTRAL_EUROPE}");
+    stick.sh(&format!("{zone}; touch -d @1705320000 winter; touch -d @1721044800 summer")).succeeds();
+    stick.sh(&format!("{zone}; mcopy -m -i stick.img winter summer ::/")).succeeds();
+    let stick = stick.in_zone(CENTRAL_EUROPE);
+    let mounted = stick.mount("--write");
+    let shown = stick.sh("mkdir mnt/d; cp -p winter summer mnt/d; stat -c %Y mnt/{winter,summer}").succeeds();
+    mounted.end();
+    let stored = stick.sh(&format!("{zone}; mcopy -sm -i stick.img ::/d .; stat -c %Y d/{{winter,summer}}")).succeeds();
+    assert_eq!([shown, stored], ["1705320000\n1721044800\n"; 2]);
+}

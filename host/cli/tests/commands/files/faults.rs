@@ -1,0 +1,34 @@
+//! A stick that fails or is pulled out during a copy.
+
+use usbstack_testkit::{Run, noise};
+
+use crate::common::Desk;
+
+#[test]
+fn files_that_were_finished_before_a_very_large_one_survive_an_unplug() {
+    let desk = Desk::new(256 << 20, &["mkfs.exfat"]);
+    desk.sh("mkdir d; echo 1 >d/a; echo 2 >d/b; truncate -s 200M d/large");
+    let messages = desk.stick(&["--max-transfer=4K", "--fault=unplug-data@500", "cp", "-r", "d", "::/"]).fails(1);
+    assert!(messages.starts_with("usbstack: d/large: "), "{messages}");
+    assert!(messages.contains("safe on the stick: 2 files, which is each up to d/b"), "{messages}");
+    assert_eq!(desk.stick(&["cat", "::/d/a", "::/d/b"]).succeeds(), "1\n2\n");
+}
+
+#[test]
+fn a_slow_file_does_not_keep_finished_ones_from_the_stick() {
+    for formatter in ["mkfs.exfat", "mkfs.fat"] {
+        let desk = Desk::new(16 << 20, &[formatter]);
+        desk.write("early", b"early");
+        desk.write("slow", &noise(1, 4 << 20));
+        // Each MiB takes 256 commands. The wait is in the first, and the unplug in the third.
+        let copy = |faults| desk.stick(&["--max-transfer=4K", faults, "cp", "early", "slow", "::/"]);
+        let blank = desk.read("stick.img");
+        let messages = copy("--fault=slow-data=3100@200,unplug-data@750").fails(1);
+        assert!(messages.contains("safe on the stick: 1 file, which is each up to early"), "{messages}");
+        assert_eq!(desk.stick(&["cat", "::/early"]).succeeds(), "early");
+
+        desk.write("stick.img", &blank);
+        copy("--fault=slow-data=3100@200").succeeds();
+        desk.sh(&format!("{} -n stick.img; $USBSTACK cat ::/slow | cmp - slow", formatter.replace("mkfs", "fsck")));
+    }
+}
