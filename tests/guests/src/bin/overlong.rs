@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use usbstack_exfat_basic::ExfatBasic;
+use usbstack_exfat::Exfat;
 use usbstack_storage::{
     Block, Chunk, Disk, DiskId, DiskInfo, Extent, Form, ImportedBlock, OpenOptions, Payload, Result, Selector,
 };
@@ -45,4 +45,4 @@ impl<D: Disk> Disk for Overlong<D> {
     }
 }
 
-usbstack_storage::export_volume!(ExfatBasic<Overlong<ImportedBlock>> = ExfatBasic(Overlong(ImportedBlock)));
+usbstack_storage::export_volume!(Exfat<Overlong<ImportedBlock>> = Exfat(Overlong(ImportedBlock)));

@@ -42,3 +42,15 @@ fn a_stick_without_a_volume_is_named() {
     let stick = Stick::new(&Format { mkfs: &["mkfs.ext4"], ..EXFAT });
     is_refused(&mut stick.usbstack("mount mnt"), "ext");
 }
+
+#[test]
+fn a_driver_that_gives_too_much_is_an_io_error() {
+    let stick = Stick::new(&EXFAT);
+    stick.sh("printf three >odd; printf four >even").succeeds();
+    stick.usbstack("cp odd even ::/").succeeds();
+    let mounted = stick.mount(&format!("--dep usbstack:exfat={}", usbstack_test_artifacts::path("overlong")));
+    assert_eq!(stick.sh("cat mnt/even").succeeds(), "four");
+    assert!(stick.sh("cat mnt/odd").fails(1).contains("Input/output error"));
+    mounted.end();
+    assert!(stick.log().contains("odd: a driver gave 6 bytes for a read of 5"), "{}", stick.log());
+}
