@@ -3,13 +3,15 @@
 //! A back end moves bytes and enforces no policy. Grants, limits and hotplug events are built on top of it.
 
 pub mod descriptor;
+mod settings;
 mod transfer;
 mod wit;
 
 use std::sync::Arc;
 
 pub use descriptor::{Configuration, DeviceDescriptor, Interface};
-pub use transfer::{Completion, Packet, Request, Setup, Transfer, TransferKind};
+pub use settings::Settings;
+pub use transfer::{Completion, Packet, Request, Setup, SetupPacket, Transfer, TransferKind};
 
 /// The causes that WASI USB can report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

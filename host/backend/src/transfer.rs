@@ -1,6 +1,9 @@
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use zerocopy::little_endian::U16;
+use zerocopy::{FromBytes, Immutable, IntoBytes};
+
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +21,39 @@ pub struct Setup {
     pub request: u8,
     pub value: u16,
     pub index: u16,
+}
+
+/// The eight bytes that start a control transfer (USB 2.0, 9.3).
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct SetupPacket {
+    request_type: u8,
+    request: u8,
+    value: U16,
+    index: U16,
+    length: U16,
+}
+
+impl SetupPacket {
+    /// `length` is `wLength`.
+    pub fn new(Setup { request_type, request, value, index }: Setup, length: u16) -> Self {
+        Self { request_type, request, value: value.into(), index: index.into(), length: length.into() }
+    }
+
+    /// All but `wLength`.
+    pub fn setup(&self) -> Setup {
+        Setup {
+            request_type: self.request_type,
+            request: self.request,
+            value: self.value.get(),
+            index: self.index.get(),
+        }
+    }
+
+    /// `wLength`: the bytes of the data stage.
+    pub fn length(&self) -> u16 {
+        self.length.get()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -66,6 +102,17 @@ impl Request {
         let direction = if self.kind == TransferKind::Control { self.setup.request_type } else { self.endpoint };
         direction & 0x80 != 0
     }
+
+    /// Whether its length agrees with its data, its packets and its type.
+    pub fn is_well_formed(&self) -> bool {
+        let packet_bytes: u64 = self.packets.iter().copied().map(u64::from).sum();
+        let fits_its_type = match self.kind {
+            TransferKind::Control => self.packets.is_empty() && self.length <= u16::MAX.into(),
+            TransferKind::Isochronous => !self.packets.is_empty() && packet_bytes == self.length.into(),
+            TransferKind::Bulk | TransferKind::Interrupt => self.packets.is_empty(),
+        };
+        fits_its_type && self.data.len() == if self.is_in() { 0 } else { self.length as usize }
+    }
 }
 
 /// How a transfer ended. One that failed can still have moved bytes.
@@ -108,6 +155,10 @@ pub trait Transfer: Send {
     fn poll(&mut self, context: &mut Context<'_>) -> Poll<Completion>;
     /// Asks for an early end with `Interrupted`. It does nothing to a transfer that has finished.
     fn cancel(&self);
+    /// Whether it has yet to end, so that a cancel would cut it short. `false` if the back end cannot tell.
+    fn is_pending(&self) -> bool {
+        false
+    }
 }
 
 impl dyn Transfer {

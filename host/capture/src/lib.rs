@@ -1,5 +1,7 @@
 //! Records a back end's traffic in a pcap file of Linux's usbmon format, which Wireshark decodes.
 
+#![deny(missing_docs)]
+
 mod device;
 mod recorder;
 mod usbmon;

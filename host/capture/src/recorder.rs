@@ -147,6 +147,10 @@ impl Transfer for CapturedTransfer {
             pending.transfer.cancel();
         }
     }
+
+    fn is_pending(&self) -> bool {
+        self.recorder.state().pending.get(&self.id).is_some_and(|pending| pending.transfer.is_pending())
+    }
 }
 
 impl Drop for CapturedTransfer {

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use pcap_file::pcap::{PcapHeader, PcapPacket, PcapWriteError, PcapWriter};
 use pcap_file::{DataLink, Endianness};
-use usbstack_backend::{Completion, DeviceInfo, Error, Packet, Request, Result, TransferKind};
+use usbstack_backend::{Completion, DeviceInfo, Error, Packet, Request, Result, SetupPacket, TransferKind};
 use zerocopy::little_endian::{I32, U16, U32, U64};
 use zerocopy::{FromZeros, Immutable, IntoBytes, transmute};
 
@@ -40,16 +40,6 @@ pub struct Header {
     start_frame: I32,
     transfer_flags: U32,
     packet_count: U32,
-}
-
-#[derive(IntoBytes, Immutable)]
-#[repr(C)]
-struct SetupPacket {
-    request_type: u8,
-    request: u8,
-    value: U16,
-    index: U16,
-    length: U16,
 }
 
 #[derive(IntoBytes, Immutable)]
@@ -115,13 +105,7 @@ impl Writer {
         };
         if request.kind == TransferKind::Control {
             header.setup_flag = PRESENT;
-            header.setup = transmute!(SetupPacket {
-                request_type: request.setup.request_type,
-                request: request.setup.request,
-                value: request.setup.value.into(),
-                index: request.setup.index.into(),
-                length: (request.length as u16).into(),
-            });
+            header.setup = transmute!(SetupPacket::new(request.setup, request.length as u16));
         }
         let packets: Vec<_> = request.packets.iter().map(|&moved| Packet { status: Ok(()), moved }).collect();
         self.write(header, &packets, &request.data);

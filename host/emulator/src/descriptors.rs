@@ -24,7 +24,9 @@ const BUS_POWERED: u8 = 0x80;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Descriptors {
+    /// The speed at which the device connects.
     pub speed: Speed,
+    /// The device descriptor.
     pub device: DeviceDescriptor,
     /// Each as GET_DESCRIPTOR gives it. The first is active when the device is plugged in.
     pub configurations: Vec<Vec<u8>>,
@@ -61,6 +63,7 @@ impl Descriptors {
         Self { speed, device, configurations, strings, kernel_drivers, streams, interface_at: 0 }.configuration()
     }
 
+    /// Gives the device its three strings.
     pub fn names(mut self, manufacturer: &str, product: &str, serial_number: &str) -> Self {
         let first = self.strings.len() as u8 + 1;
         self.strings.extend([manufacturer, product, serial_number].map(String::from));

@@ -3,6 +3,8 @@
 //! [`Emulator`] is a back end. A device is a [`Model`] plugged into it: the bus does what all devices and
 //! host controllers have in common, and the model answers for its class.
 
+#![deny(missing_docs)]
+
 mod bus;
 mod descriptors;
 pub mod gadget;

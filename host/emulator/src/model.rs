@@ -46,12 +46,14 @@ pub trait Model: Any + Send {
 pub struct Token {
     /// The address, with its direction bit.
     pub endpoint: u8,
+    /// A bulk stream, or 0.
     pub stream: u32,
     /// Bytes still to move in this transfer, or in this isochronous packet.
     pub length: usize,
     /// When the host began to wait. The model may be asked later than it wished, so a timed model goes by this:
     /// only what fell due while no transfer was waiting is lost.
     pub submitted: Instant,
+    /// When the model is being asked.
     pub now: Instant,
     /// A model may raise this, to answer now for something that the device could only start then.
     pub start: Instant,
@@ -76,6 +78,8 @@ pub enum Reply {
     NakUntil(Instant),
     /// Halts a bulk or interrupt endpoint until the host clears it. Fails one control request or isochronous packet.
     Stall,
+    /// The bus spoils a packet, as a CRC error does. The transfer fails, and the endpoint stays usable.
+    BusError,
     /// The device leaves the bus.
     Unplug,
 }
@@ -89,7 +93,12 @@ pub enum Event {
     /// SET_CONFIGURATION, with 0 for none.
     Configuration(u8),
     /// SET_INTERFACE.
-    Alternate { interface: u8, alternate: u8 },
+    Alternate {
+        /// Its `bInterfaceNumber`.
+        interface: u8,
+        /// The `bAlternateSetting` that is to be selected.
+        alternate: u8,
+    },
     /// CLEAR_FEATURE(ENDPOINT_HALT).
     ClearHalt(u8),
 }

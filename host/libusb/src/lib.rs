@@ -2,14 +2,17 @@
 //!
 //! rusb covers what is synchronous. Transfers, streams and whole descriptors go through its `ffi` module.
 
+#![deny(missing_docs)]
+
 mod descriptor;
 mod device;
 mod error;
 mod events;
-mod flight;
 mod handle;
+#[cfg(target_os = "linux")]
 mod mounts;
 mod raw_transfer;
+mod transfer;
 
 use std::sync::{Arc, Mutex};
 use std::time::Instant;

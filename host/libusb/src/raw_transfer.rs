@@ -6,11 +6,12 @@ use std::ptr::NonNull;
 
 use rusb::constants::*;
 use rusb::ffi::*;
-use usbstack_backend::{Completion, Error, Packet, Request, Result, TransferKind};
+use usbstack_backend::{Completion, Error, Packet, Request, Result, SetupPacket, TransferKind};
+use zerocopy::IntoBytes;
 
 use crate::error::{from_code, from_status};
 
-const SETUP_LENGTH: usize = 8;
+const SETUP_LENGTH: usize = size_of::<SetupPacket>();
 
 pub struct RawTransfer {
     raw: NonNull<libusb_transfer>,
@@ -28,12 +29,8 @@ unsafe impl Send for RawTransfer {}
 impl RawTransfer {
     pub fn new(request: Request) -> Result<Self> {
         let (kind, is_in, length) = (request.kind, request.is_in(), request.length as usize);
-        let packet_bytes: u64 = request.packets.iter().copied().map(u64::from).sum();
-        let packets_fit = match kind {
-            TransferKind::Isochronous => !request.packets.is_empty() && packet_bytes == u64::from(request.length),
-            _ => request.packets.is_empty(),
-        };
-        if !packets_fit || request.data.len() != if is_in { 0 } else { length } {
+        // The lengths below are handed to libusb, so this is not left to the caller.
+        if !request.is_well_formed() {
             return Err(Error::InvalidParam);
         }
         let transfer_type = match (kind, request.stream) {
@@ -47,10 +44,7 @@ impl RawTransfer {
 
         let mut buffer = request.data;
         if kind == TransferKind::Control {
-            let setup = request.setup;
-            let length = u16::try_from(length).map_err(|_| Error::InvalidParam)?;
-            let words = [setup.value, setup.index, length].into_iter().flat_map(u16::to_le_bytes);
-            buffer.splice(..0, [setup.request_type, setup.request].into_iter().chain(words));
+            buffer.splice(..0, SetupPacket::new(request.setup, length as u16).as_bytes().iter().copied());
         }
         let total = if is_in { buffer.len() + length } else { buffer.len() };
         let count = |count: usize| c_int::try_from(count).map_err(|_| Error::NoMem);

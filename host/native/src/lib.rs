@@ -6,6 +6,7 @@ mod convert {
     usbstack_backend::wit_conversions!();
 }
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -29,7 +30,11 @@ pub struct Device {
 
 pub struct Handle(Box<dyn backend::Handle>);
 
-pub struct Transfer(Box<dyn backend::Transfer>);
+pub struct Transfer {
+    running: Box<dyn backend::Transfer>,
+    /// A cancel came before its end.
+    cancelled: Cell<bool>,
+}
 
 impl Native {
     pub fn new(backend: Arc<dyn backend::Backend>) -> Self {
@@ -133,18 +138,24 @@ impl usb::Handle for Handle {
 
     fn submit(&self, request: usb::Request<'_>) -> Result<Transfer> {
         let mut converted = convert::request(request.kind, request.setup, request.length, request.options);
-        converted.data = request.data.to_vec();
-        self.0.submit(converted).map(Transfer).map_err(error)
+        if !converted.is_in() {
+            converted.data = request.data.to_vec();
+        }
+        Ok(Transfer { running: self.0.submit(converted).map_err(error)?, cancelled: Cell::new(false) })
     }
 }
 
 impl usb::Transfer for Transfer {
     fn wait(self) -> Result<Vec<u8>> {
-        self.0.wait().into_result().map_err(error)
+        self.running.wait().into_result().map_err(error)
     }
 
     fn cancel(&self) -> Result<()> {
-        self.0.cancel();
+        if self.cancelled.get() {
+            return Err(usb::Error::NotFound);
+        }
+        self.cancelled.set(self.running.is_pending());
+        self.running.cancel();
         Ok(())
     }
 }

@@ -2,12 +2,13 @@
 //!
 //! The protocol has no authentication and no encryption. Each side treats the other as untrusted.
 
+#![deny(missing_docs)]
+
 mod address;
 mod client;
 mod error;
 mod link;
 mod server;
-mod settings;
 mod wire;
 
 use std::sync::Arc;
@@ -42,7 +43,7 @@ impl Default for Options {
 }
 
 impl Options {
-    fn tell(&self, line: impl std::fmt::Display) {
+    fn log(&self, line: impl std::fmt::Display) {
         (self.report)(&usbstack_text::printable(&line.to_string()));
     }
 }

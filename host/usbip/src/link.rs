@@ -18,7 +18,7 @@ pub fn split(stream: TcpStream, patience: Duration) -> io::Result<(Incoming, Out
     stream.set_nodelay(true)?;
     stream.set_read_timeout(Some(patience))?;
     stream.set_write_timeout(Some(patience))?;
-    // An idle peer sends nothing, so only TCP can tell that its machine has gone. It counts in seconds.
+    // An idle peer sends nothing, so only TCP can log that its machine has gone. It counts in seconds.
     let (socket, idle) = (SockRef::from(&stream), patience.max(Duration::from_secs(1)));
     socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(idle).with_interval(idle).with_retries(2))?;
     #[cfg(target_os = "linux")]

@@ -30,6 +30,7 @@ pub struct UsbLimits {
 }
 
 impl UsbLimits {
+    /// 16 MiB in one transfer, 64 MiB in all, and 4,096 handles.
     pub const DEFAULT: Self = Self { transfer_bytes: 16 << 20, held_bytes: 64 << 20, handles: 4096 };
 }
 
@@ -43,6 +44,7 @@ impl Default for UsbLimits {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Traffic {
+    /// Calls of any WASI USB function.
     pub calls: u64,
     /// Transfers that were awaited.
     pub transfers: u64,
@@ -66,18 +68,22 @@ impl UsbCtx {
         }
     }
 
+    /// Replaces the default limits.
     pub fn with_limits(self, limits: UsbLimits) -> Self {
         Self { limits, ..self }
     }
 
+    /// The limits in force.
     pub fn limits(&self) -> UsbLimits {
         self.limits
     }
 
+    /// A handle through which another thread can interrupt the guest, or close its devices.
     pub fn control(&self) -> UsbControl {
         self.control.clone()
     }
 
+    /// What has crossed the interface so far.
     pub fn traffic(&self) -> Traffic {
         self.traffic
     }
@@ -85,11 +91,15 @@ impl UsbCtx {
 
 /// Implemented by a store's data.
 pub trait UsbView: Send {
+    /// Lends out the USB state and the resource table.
     fn usb(&mut self) -> UsbCtxView<'_>;
 }
 
+/// The parts of a store's data that WASI USB works on.
 pub struct UsbCtxView<'a> {
+    /// The store's USB state.
     pub ctx: &'a mut UsbCtx,
+    /// The table that holds the guest's devices, handles and transfers. It may be shared with `wasmtime-wasi`.
     pub table: &'a mut ResourceTable,
 }
 

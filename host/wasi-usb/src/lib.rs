@@ -3,6 +3,8 @@
 //! It embeds as `wasmtime-wasi` does: keep a [`UsbCtx`] in the store, implement [`UsbView`], and call
 //! [`add_to_linker`]. Awaiting a transfer suspends the guest, so call into it with Wasmtime's `_async` functions.
 
+#![deny(missing_docs)]
+
 mod control;
 mod ctx;
 mod device;
@@ -18,6 +20,7 @@ pub use ctx::{Traffic, UsbCtx, UsbCtxView, UsbLimits, UsbView};
 pub use grants::{Granted, Grants, Rule, RuleError};
 pub use usbstack_backend as backend;
 
+#[allow(missing_docs)]
 mod bindings {
     wasmtime::component::bindgen!({
         path: "../../wit/usb",

@@ -19,6 +19,8 @@ pub struct Transfer {
     /// Counted against the bytes that a guest may hold.
     length: u32,
     timed: bool,
+    /// A cancel came before its end.
+    cancelled: bool,
 }
 
 enum State {
@@ -46,7 +48,9 @@ impl Transfer {
         let State::Prepared(slot, request) = &self.state else {
             return Err(Error::Busy);
         };
-        if data.len() != if request.is_in() { 0 } else { request.length as usize } {
+        // libusb's callers pass the buffer that they mean to receive into.
+        let data = if request.is_in() { Vec::new() } else { data };
+        if !request.is_in() && data.len() != request.length as usize {
             return Err(Error::InvalidParam);
         }
         let submitted = slot.with(|handle| handle.submit(Request { data, ..request.clone() }));
@@ -94,7 +98,7 @@ impl UsbCtxView<'_> {
         }
         check_shape(kind, length, options)?;
         let state = State::Prepared(slot, convert::request(kind, setup, length, options));
-        let transfer = self.lend(Transfer { state, length, timed: options.timeout_ms != 0 })?;
+        let transfer = self.lend(Transfer { state, length, timed: options.timeout_ms != 0, cancelled: false })?;
         self.ctx.held_bytes = held;
         Ok(transfer)
     }
@@ -113,9 +117,12 @@ impl HostTransfer for UsbCtxView<'_> {
     }
 
     fn cancel_transfer(&mut self, transfer: Resource<Transfer>) -> Reply<()> {
-        let State::Submitted(running) = &self.table.get(&transfer)?.state else {
+        let Transfer { state: State::Submitted(running), cancelled: cancelled @ false, .. } =
+            self.table.get_mut(&transfer)?
+        else {
             return reply(Err(Error::NotFound));
         };
+        *cancelled = running.is_pending();
         running.cancel();
         reply(Ok(()))
     }

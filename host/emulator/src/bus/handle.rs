@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use usbstack_backend::{self as backend, Configuration, DeviceInfo, Error, Request, Result, TransferKind};
+use usbstack_backend::{self as backend, Configuration, DeviceInfo, Error, Request, Result};
 
 use super::socket::Socket;
 use super::state::State;
@@ -50,11 +50,11 @@ impl backend::Device for Device {
     }
 
     fn active_configuration(&self) -> Result<Configuration> {
-        self.connection.run(|state| state.settings.configuration.clone().ok_or(Error::NotFound))
+        self.connection.run(|state| state.settings.configuration().cloned().ok_or(Error::NotFound))
     }
 
     fn open(&self) -> Result<Box<dyn backend::Handle>> {
-        self.connection.run(|state| require(!std::mem::replace(&mut state.settings.open, true), Error::Busy))?;
+        self.connection.run(|state| require(!std::mem::replace(&mut state.open, true), Error::Busy))?;
         Ok(Box::new(Handle(self.connection.clone())))
     }
 }
@@ -67,23 +67,21 @@ impl backend::Handle for Handle {
     fn set_configuration(&self, value: Option<u8>) -> Result<()> {
         self.0.run(|state| {
             let bound = state.descriptors.kernel_drivers.iter().any(|&number| state.kernel_driver_active(number));
-            require(!bound && state.settings.claimed.is_empty(), Error::Busy)?;
+            require(!bound, Error::Busy).and(state.settings.check_set_configuration())?;
             state.set_configuration(value.unwrap_or(0))
         })
     }
 
     fn claim_interface(&self, interface: u8) -> Result<()> {
         self.0.run(|state| {
-            state.settings.interface(interface, 0)?;
             require(!state.kernel_driver_active(interface), Error::Busy)?;
-            state.settings.claimed.insert(interface);
-            Ok(())
+            state.settings.claim(interface)
         })
     }
 
     fn release_interface(&self, interface: u8) -> Result<()> {
         self.0.run(|state| {
-            require(state.settings.claimed.contains(&interface), Error::NotFound)?;
+            state.settings.check_claimed(interface)?;
             state.release(interface);
             Ok(())
         })
@@ -91,13 +89,16 @@ impl backend::Handle for Handle {
 
     fn set_alternate(&self, interface: u8, alternate: u8) -> Result<()> {
         self.0.run(|state| {
-            require(state.settings.claimed.contains(&interface), Error::NotFound)?;
+            state.settings.check_set_alternate(interface, alternate)?;
             state.set_alternate(interface, alternate)
         })
     }
 
     fn clear_halt(&self, endpoint: u8) -> Result<()> {
-        self.0.run(|state| state.clear_halt(endpoint))
+        self.0.run(|state| {
+            state.settings.claimed_endpoint(endpoint)?;
+            state.clear_halt(endpoint)
+        })
     }
 
     fn reset(&self) -> Result<()> {
@@ -106,23 +107,21 @@ impl backend::Handle for Handle {
 
     fn alloc_streams(&self, count: u32, endpoints: &[u8]) -> Result<()> {
         self.0.run(|state| {
-            require(count > 0 && !endpoints.is_empty(), Error::InvalidParam)?;
+            state.settings.check_alloc_streams(count, endpoints)?;
             for &endpoint in endpoints {
-                state.settings.claimed_endpoint(endpoint)?;
                 let offered = state.descriptors.streams.iter().find(|(address, _)| *address == endpoint);
                 let (_, most) = offered.ok_or(Error::NotSupported)?;
-                require(count <= *most && !state.settings.streams.contains_key(&endpoint), Error::InvalidParam)?;
+                require(count <= *most, Error::InvalidParam)?;
             }
-            state.settings.streams.extend(endpoints.iter().map(|&endpoint| (endpoint, count)));
+            state.settings.alloc_streams(count, endpoints);
             Ok(())
         })
     }
 
     fn free_streams(&self, endpoints: &[u8]) -> Result<()> {
         self.0.run(|state| {
-            let streams = &mut state.settings.streams;
-            require(endpoints.iter().all(|endpoint| streams.contains_key(endpoint)), Error::InvalidParam)?;
-            streams.retain(|endpoint, _| !endpoints.contains(endpoint));
+            state.settings.check_free_streams(endpoints)?;
+            state.settings.free_streams(endpoints);
             state.transfers.end_where(Error::Interrupted, |endpoint| endpoints.contains(&endpoint));
             Ok(())
         })
@@ -135,42 +134,26 @@ impl backend::Handle for Handle {
     fn detach_kernel_driver(&self, interface: u8) -> Result<()> {
         self.0.run(|state| {
             require(state.kernel_driver_active(interface), Error::NotFound)?;
-            state.settings.detached.insert(interface);
+            state.detached.insert(interface);
             Ok(())
         })
     }
 
     fn attach_kernel_driver(&self, interface: u8) -> Result<()> {
         self.0.run(|state| {
-            let taken = state.settings.claimed.contains(&interface) || state.kernel_driver_active(interface);
+            let taken = state.settings.claimed().contains(&interface) || state.kernel_driver_active(interface);
             require(!taken, Error::Busy)?;
-            require(state.settings.detached.remove(&interface), Error::NotFound)
+            require(state.detached.remove(&interface), Error::NotFound)
         })
     }
 
     fn submit(&self, request: Request) -> Result<Box<dyn backend::Transfer>> {
         let transfer = self.0.run(|state| {
-            check(state, &request)?;
+            let request = state.settings.check_request(request)?;
             Ok(state.transfers.push(&self.0.socket, request))
         })?;
         Ok(Box::new(transfer))
     }
-}
-
-fn check(state: &State, request: &Request) -> Result<()> {
-    let carried = if request.is_in() { 0 } else { request.length as usize };
-    let packed: u64 = request.packets.iter().copied().map(u64::from).sum();
-    let streams = state.settings.streams.get(&request.endpoint);
-    let fits = match request.kind {
-        TransferKind::Control => request.endpoint == 0 && request.length <= u16::MAX.into(),
-        kind => state.settings.claimed_endpoint(request.endpoint)?.kind() == kind,
-    };
-    let packets_fit = match request.kind {
-        TransferKind::Isochronous => !request.packets.is_empty() && packed == request.length.into(),
-        _ => request.packets.is_empty(),
-    };
-    let stream_fits = streams.map_or(request.stream == 0, |&count| (1..=count).contains(&request.stream));
-    require(fits && packets_fit && stream_fits && request.data.len() == carried, Error::InvalidParam)
 }
 
 impl Drop for Handle {
@@ -178,9 +161,9 @@ impl Drop for Handle {
         // After an unplug there is nothing left to give back.
         let _ = self.0.run(|state| {
             state.transfers.end_where(Error::Interrupted, |_| true);
-            state.settings.claimed.clone().into_iter().for_each(|interface| state.release(interface));
-            state.settings.detached.clear();
-            state.settings.open = false;
+            state.settings.claimed().clone().into_iter().for_each(|interface| state.release(interface));
+            state.detached.clear();
+            state.open = false;
             Ok(())
         });
     }

@@ -58,6 +58,7 @@ impl Emulator {
     /// USB 2.0, 9.4.6: addresses end at 127, and the root hub has the first.
     pub const MAX_DEVICES: usize = 126;
 
+    /// A bus with nothing plugged in.
     pub fn new() -> Self {
         Self::default()
     }

@@ -44,7 +44,7 @@ impl State {
 
     fn offer(&mut self, pending: &mut Pending, now: Instant) -> Step {
         let Pending { request, progress, submitted, packet_offset, .. } = pending;
-        if self.settings.halted.contains(&request.endpoint) {
+        if self.halted.contains(&request.endpoint) {
             return Step::Ended(Err(Error::Pipe));
         }
         let isochronous = request.kind == TransferKind::Isochronous;
@@ -92,13 +92,14 @@ impl State {
             Reply::Ack | Reply::Took(_) | Reply::Data(_) | Reply::Packets(_) => (length, Ok(())),
             Reply::Nak => return Step::Waits,
             Reply::NakUntil(time) => {
-                self.transfers.ring_at(time);
+                self.transfers.set_alarm(time);
                 return Step::Waits;
             }
             Reply::Stall => {
-                self.settings.halted.extend(streaming.then_some(request.endpoint));
+                self.halted.extend(streaming.then_some(request.endpoint));
                 return Step::Ended(Err(Error::Pipe));
             }
+            Reply::BusError => return Step::Ended(Err(Error::Io)),
             Reply::Unplug => {
                 self.unplug();
                 return Step::Ended(Err(Error::NoDevice));

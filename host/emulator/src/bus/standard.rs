@@ -27,13 +27,19 @@ const SET_ISOCH_DELAY: u8 = 49;
 const ENDPOINT_HALT: u16 = 0;
 const DEVICE_QUALIFIER: u8 = 6;
 const BOS: u8 = 15;
+const DEVICE_CAPABILITY: u8 = 16;
+const USB_2_EXTENSION: u8 = 2;
+const SUPERSPEED_USB: u8 = 3;
 const US_ENGLISH: u16 = 0x0409;
 /// What fits in a descriptor's one-byte length.
 const MAX_STRING_UNITS: usize = 126;
 
 /// USB 3.2, 9.6.2: the header, the USB 2.0 extension and the SuperSpeed capability.
-const SUPERSPEED_BOS: [&[u8]; 3] =
-    [&[5, BOS, 22, 0, 2], &[7, 16, 2, 2, 0, 0, 0], &[10, 16, 3, 0, 0x0e, 0, 1, 10, 0xff, 7]];
+const SUPERSPEED_BOS: [&[u8]; 3] = [
+    &[5, BOS, 22, 0, 2],
+    &[7, DEVICE_CAPABILITY, USB_2_EXTENSION, 2, 0, 0, 0],
+    &[10, DEVICE_CAPABILITY, SUPERSPEED_USB, 0, 0x0e, 0, 1, 10, 0xff, 7],
+];
 
 impl State {
     /// `None` leaves the request to the model.
@@ -46,7 +52,7 @@ impl State {
             (FROM_INTERFACE, GET_STATUS) => self.settings.interface(index, 0).map(|_| vec![0, 0]),
             (FROM_ENDPOINT, GET_STATUS) if index & 0x7f == 0 => Ok(vec![0, 0]),
             (FROM_ENDPOINT, GET_STATUS) => {
-                self.settings.endpoint(index).map(|_| vec![self.settings.halted.contains(&index).into(), 0])
+                self.settings.endpoint(index).map(|_| vec![self.halted.contains(&index).into(), 0])
             }
             (TO_ENDPOINT, CLEAR_FEATURE) if setup.value == ENDPOINT_HALT => self.clear_halt(index).map(done),
             (TO_ENDPOINT, SET_FEATURE) if setup.value == ENDPOINT_HALT => self.halt(index).map(done),
@@ -65,7 +71,7 @@ impl State {
 
     fn halt(&mut self, endpoint: u8) -> Result<()> {
         self.settings.endpoint(endpoint).or(Err(Error::Pipe))?;
-        self.settings.halted.insert(endpoint);
+        self.halted.insert(endpoint);
         Ok(())
     }
 

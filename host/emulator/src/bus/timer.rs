@@ -34,7 +34,7 @@ fn serve(requests: &Receiver<Alarm>) {
         let now = Instant::now();
         for (_, (_, socket)) in alarms.extract_if(.., |_, (time, _)| *time <= now) {
             if let Some(socket) = socket.upgrade() {
-                socket.run(|state| state.transfers.ring());
+                socket.run(|state| state.transfers.on_alarm());
             }
         }
         let next = alarms.values().map(|(time, _)| time.saturating_duration_since(Instant::now())).min();

@@ -46,7 +46,7 @@ pub struct Transfers {
     submitted: u64,
     /// No pending transfer times out before this.
     first_deadline: Option<Instant>,
-    /// When the timer will next ring, and an earlier time that it has yet to be told.
+    /// When the timer will next fire, and an earlier time that it has yet to be told.
     alarm: Option<Instant>,
     new_alarm: Option<Instant>,
     /// The virtual bus clock: when all that was answered so far will have crossed.
@@ -112,12 +112,12 @@ impl Transfers {
             self.first_deadline = self.queues.values().flatten().filter_map(Pending::deadline).min();
         }
         if let Some(deadline) = self.first_deadline {
-            self.ring_at(deadline);
+            self.set_alarm(deadline);
         }
         due
     }
 
-    pub fn ring_at(&mut self, time: Instant) {
+    pub fn set_alarm(&mut self, time: Instant) {
         if self.alarm.is_none_or(|alarm| time < alarm) {
             (self.alarm, self.new_alarm) = (Some(time), Some(time));
         }
@@ -127,8 +127,8 @@ impl Transfers {
         self.new_alarm.take()
     }
 
-    /// The timer rang: wakes those whose results are nearly due.
-    pub fn ring(&mut self) {
+    /// The timer fired: wakes those whose results are nearly due.
+    pub fn on_alarm(&mut self) {
         self.alarm = None;
         let now = Instant::now();
         let mut next = None;
@@ -140,7 +140,7 @@ impl Transfers {
             }
         }
         if let Some(time) = next {
-            self.ring_at(time);
+            self.set_alarm(time);
         }
     }
 
@@ -151,7 +151,7 @@ impl Transfers {
             return slot.result.take();
         }
         slot.waker = Some(waker.clone());
-        self.ring_at(due? - SPIN);
+        self.set_alarm(due? - SPIN);
         None
     }
 
@@ -184,6 +184,10 @@ impl backend::Transfer for Transfer {
 
     fn cancel(&self) {
         self.socket.run(|state| state.transfers.cancel(self.pipe, self.id));
+    }
+
+    fn is_pending(&self) -> bool {
+        self.socket.peek(|state| state.transfers.slots[&self.id].result.is_none())
     }
 }
 

@@ -31,6 +31,7 @@ pub struct Stream {
 }
 
 impl Isochronous {
+    /// The `wMaxPacketSize` of both endpoints.
     pub const MAX_PACKET: u16 = 192;
 
     /// What IN sends: the frame's number, little-endian, once for each sample of 44.1 kHz audio in that frame.

@@ -16,6 +16,7 @@ pub struct Loopback {
 }
 
 impl Loopback {
+    /// With a high-speed bulk endpoint each way.
     pub fn bulk() -> Self {
         let descriptors = describe(0x000b, "Bulk loopback").bulk(IN).bulk(OUT);
         Self { descriptors, packet_size: BULK_PACKET, held: VecDeque::new() }

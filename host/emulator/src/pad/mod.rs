@@ -26,6 +26,8 @@ pub struct Pad {
     feature: Option<Vec<u8>>,
     pushed: VecDeque<Reply>,
     script: Option<Script>,
+    /// It sends nothing until it is asked for its capabilities.
+    dormant: bool,
     outputs: VecDeque<Vec<u8>>,
 }
 
@@ -41,7 +43,15 @@ impl Pad {
     /// Any device. It gives `report_descriptor` for each interface, and its reports on each IN endpoint.
     pub fn new(descriptors: Descriptors, report_descriptor: &[u8]) -> Self {
         let (feature, pushed, script, outputs) = Default::default();
-        Self { descriptors, report_descriptor: report_descriptor.into(), feature, pushed, script, outputs }
+        Self {
+            descriptors,
+            report_descriptor: report_descriptor.into(),
+            feature,
+            pushed,
+            script,
+            dormant: false,
+            outputs,
+        }
     }
 
     /// A HID device with one interface and both interrupt endpoints.
@@ -104,6 +114,11 @@ impl Pad {
         self.playing(period, move |step| (step < count).then(|| encode(Controls::numbered(step + 1))))
     }
 
+    /// Makes it send nothing until it gets the vendor request for its capabilities, as some Xbox 360 clones do.
+    pub fn dormant(self) -> Self {
+        Self { dormant: true, ..self }
+    }
+
     fn encoder(&self) -> fn(Controls) -> Vec<u8> {
         if self.report_descriptor.is_empty() { Controls::xinput_report } else { Controls::hid_report }
     }
@@ -147,6 +162,8 @@ impl Model for Pad {
         const GET_DESCRIPTOR: (u8, u8) = (0x81, 6);
         const GET_REPORT: (u8, u8) = (0xa1, 1);
         const SET_REPORT: (u8, u8) = (0x21, 9);
+        const GET_CAPABILITIES: (u8, u8) = (0xc1, 1);
+        const INPUT: u8 = 1;
         const OUTPUT: u8 = 2;
         const FEATURE: u8 = 3;
         match ((setup.request_type, setup.request), setup.value.to_be_bytes()) {
@@ -159,11 +176,18 @@ impl Model for Pad {
                 self.set_feature(data);
                 Reply::Ack
             }
+            (GET_CAPABILITIES, [INPUT, 0]) if self.dormant => {
+                self.dormant = false;
+                Reply::Data(Controls::default().xinput_report())
+            }
             _ => Reply::Stall,
         }
     }
 
     fn read(&mut self, token: &mut Token) -> Reply {
+        if self.dormant {
+            return Reply::Nak;
+        }
         self.pushed.pop_front().or_else(|| Some(self.script.as_mut()?.next(token))).unwrap_or(Reply::Nak)
     }
 

@@ -7,6 +7,17 @@ use usbstack_backend::{Setup, Speed, TransferKind::Interrupt};
 
 use crate::{Descriptors, Model, Reply, Token};
 
+// CDC 1.2, 4.2 to 4.5: class, subclass and protocol.
+const COMMUNICATIONS_DEVICE: [u8; 3] = [0x02, 0, 0];
+const ACM_WITH_AT_COMMANDS: [u8; 3] = [0x02, 2, 1];
+const DATA_INTERFACE: [u8; 3] = [0x0a, 0, 0];
+// CDC 1.2, 5.2.3: functional descriptors.
+const CS_INTERFACE: u8 = 0x24;
+const HEADER: u8 = 0;
+const CALL_MANAGEMENT: u8 = 1;
+const ABSTRACT_CONTROL_MANAGEMENT: u8 = 2;
+const UNION: u8 = 6;
+
 const NOTIFICATIONS: u8 = 0x83;
 /// Far less than a host may write at once, so a host that does not read while it writes gets stuck.
 const BUFFER: usize = 4096;
@@ -18,6 +29,7 @@ pub struct Echo {
     stall: Option<Stall>,
     /// Sent over and over, in place of the echo.
     message: Option<Vec<u8>>,
+    bus_errors: u32,
     takes_settings: bool,
     line_coding: Option<[u8; 7]>,
     control_lines: u16,
@@ -34,14 +46,16 @@ impl Default for Echo {
     /// A high-speed device with one port.
     fn default() -> Self {
         let descriptors = Descriptors::new(Speed::High, 0x1209, 0x0005)
-            .class([2, 0, 0])
+            .class(COMMUNICATIONS_DEVICE)
             .names("usbstack", "Emulated serial port", "1")
-            .interface(0, 0, [2, 2, 1])
+            .interface(0, 0, ACM_WITH_AT_COMMANDS)
             .kernel_driver()
-            // CDC 1.2, 5.2.3: the header, call management, ACM and union descriptors.
-            .extra(&[5, 0x24, 0, 0x20, 0x01, 5, 0x24, 1, 0, 1, 4, 0x24, 2, 2, 5, 0x24, 6, 0, 1])
+            .extra(&[5, CS_INTERFACE, HEADER, 0x20, 0x01])
+            .extra(&[5, CS_INTERFACE, CALL_MANAGEMENT, 0, 1])
+            .extra(&[4, CS_INTERFACE, ABSTRACT_CONTROL_MANAGEMENT, 2])
+            .extra(&[5, CS_INTERFACE, UNION, 0, 1])
             .endpoint(NOTIFICATIONS, Interrupt, 16, 9)
-            .interface(1, 0, [0x0a, 0, 0])
+            .interface(1, 0, DATA_INTERFACE)
             .kernel_driver()
             .bulk(0x81)
             .bulk(0x02);
@@ -53,7 +67,7 @@ impl Echo {
     /// A port behind other descriptors. All its bulk endpoints share one buffer.
     pub fn new(descriptors: Descriptors) -> Self {
         let (buffer, stall, message, line_coding, control_lines) = Default::default();
-        Self { descriptors, buffer, stall, message, takes_settings: true, line_coding, control_lines }
+        Self { descriptors, buffer, stall, message, bus_errors: 0, takes_settings: true, line_coding, control_lines }
     }
 
     /// After each `every` bytes, it stops reading from the host for `pause`.
@@ -69,6 +83,11 @@ impl Echo {
     /// It stalls the requests that set the line.
     pub fn without_settings(self) -> Self {
         Self { takes_settings: false, ..self }
+    }
+
+    /// Ends the next `count` reads of its data with a bus error. No byte is lost to them.
+    pub fn fail_reads(&mut self, count: u32) {
+        self.bus_errors = count;
     }
 
     /// The data of the last SET_LINE_CODING.
@@ -106,6 +125,10 @@ impl Model for Echo {
     fn read(&mut self, token: &mut Token) -> Reply {
         if token.endpoint == NOTIFICATIONS {
             return Reply::Nak;
+        }
+        if self.bus_errors > 0 {
+            self.bus_errors -= 1;
+            return Reply::BusError;
         }
         if let Some(message) = &self.message {
             return Reply::Data(message.clone());

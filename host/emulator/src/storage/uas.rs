@@ -15,6 +15,8 @@ const DATA_IN: u8 = 0x81;
 const DATA_OUT: u8 = 0x02;
 const STATUS: u8 = 0x83;
 const COMMAND: u8 = 0x04;
+/// Each endpoint, with its `bPipeID`.
+const PIPE_IDS: [(u8, u8); 4] = [(DATA_IN, 3), (DATA_OUT, 4), (STATUS, 2), (COMMAND, 1)];
 const PIPE_USAGE: u8 = 0x24;
 const STREAMS_EXPONENT: u8 = 5;
 const MAX_QUEUED: usize = 1 << STREAMS_EXPONENT;
@@ -40,7 +42,7 @@ struct CommandUnit {
 }
 
 pub fn endpoints(interface: Descriptors) -> Descriptors {
-    [(DATA_IN, 3), (DATA_OUT, 4), (STATUS, 2), (COMMAND, 1)].into_iter().fold(interface, |all, (address, pipe)| {
+    PIPE_IDS.into_iter().fold(interface, |all, (address, pipe)| {
         let exponent = if address == COMMAND { 0 } else { STREAMS_EXPONENT };
         all.bulk_streams(address, exponent).extra(&[4, PIPE_USAGE, pipe, 0])
     })
@@ -51,7 +53,7 @@ pub struct Uas {
     pub selected: bool,
     queue: Vec<Queued>,
     /// It takes no command until a reset.
-    deaf: bool,
+    hung: bool,
 }
 
 struct Queued {
@@ -83,7 +85,7 @@ impl Uas {
     }
 
     fn command(&mut self, target: &mut Target, token: &Token, data: &[u8]) -> Reply {
-        if self.deaf || self.queue.len() == MAX_QUEUED {
+        if self.hung || self.queue.len() == MAX_QUEUED {
             return Reply::Nak;
         }
         let Ok(command) = CommandUnit::read_from_bytes(data) else { return Reply::Stall };
@@ -99,7 +101,7 @@ impl Uas {
                 Reply::Ack
             }
             Err(reply) => {
-                self.deaf = reply == Reply::Nak;
+                self.hung = reply == Reply::Nak;
                 reply
             }
         }

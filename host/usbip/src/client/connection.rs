@@ -11,8 +11,8 @@ use std::time::Instant;
 use usbstack_backend::{Completion, Error, Request, Transfer};
 use zerocopy::transmute;
 
-use super::ledger::Ledger;
 use super::peer::{Import, Peer};
+use super::pending::PendingUrbs;
 use super::reply;
 use crate::error::Fault;
 use crate::link::{self, Incoming, Outgoing};
@@ -37,7 +37,7 @@ struct Shared {
 }
 
 struct State {
-    ledger: Ledger,
+    pending: PendingUrbs,
     phase: Phase,
     /// When the last reply ended. `None` in the middle of one.
     heard: Option<Instant>,
@@ -61,8 +61,9 @@ impl Connection {
     /// Sets `lost` if the connection fails.
     pub fn start(peer: Arc<Peer>, import: Import, lost: Arc<AtomicBool>) -> Result<Self, Fault> {
         let Import { record, mut incoming, outgoing } = import;
-        let (stream, ledger, now) = (outgoing.stream().try_clone()?, Ledger::new(record.device_id()), Instant::now());
-        let state = State { ledger, phase: Phase::Open, heard: Some(now), outgoing: Some(outgoing), alarm: now };
+        let (stream, pending, now) =
+            (outgoing.stream().try_clone()?, PendingUrbs::new(record.device_id()), Instant::now());
+        let state = State { pending, phase: Phase::Open, heard: Some(now), outgoing: Some(outgoing), alarm: now };
         let state = Mutex::new(state);
         let shared = Arc::new(Shared { peer, record, stream, lost, state, work: Condvar::new() });
         let (sender, receiver) = (shared.clone(), shared.clone());
@@ -89,7 +90,7 @@ impl Connection {
 
     /// Cancels the transfers on the chosen endpoints.
     pub fn cancel_where(&self, chosen: impl Fn(u8) -> bool) {
-        self.shared.update(|state| state.ledger.cancel_where(chosen));
+        self.shared.update(|state| state.pending.cancel_where(chosen));
     }
 }
 
@@ -98,7 +99,7 @@ impl Drop for Connection {
         self.shared.update(|state| {
             if state.phase == Phase::Open {
                 state.phase = Phase::Draining;
-                state.ledger.cancel_where(|_| true);
+                state.pending.cancel_where(|_| true);
             }
         });
         self.threads.drain(..).for_each(|thread| thread.join().unwrap());
@@ -124,16 +125,16 @@ impl Shared {
         if state.phase != Phase::Open {
             return Err(Error::NoDevice);
         }
-        let sequence = state.ledger.submit(request, interval)?;
+        let sequence = state.pending.submit(request, interval)?;
         // Sending here spares a storage command the wait for another thread to wake.
-        if state.ledger.is_light() {
+        if state.pending.fits_send_buffer() {
             state = self.flush(state).map_err(|fault| {
                 self.end(&fault);
                 Error::NoDevice
             })?;
         }
-        let is_due_sooner = state.ledger.first_deadline().is_some_and(|deadline| deadline < state.alarm);
-        if is_due_sooner || !state.ledger.unsent.is_empty() || state.phase != Phase::Open {
+        let is_due_sooner = state.pending.first_deadline().is_some_and(|deadline| deadline < state.alarm);
+        if is_due_sooner || !state.pending.unsent.is_empty() || state.phase != Phase::Open {
             self.work.notify_one();
         }
         Ok(sequence)
@@ -142,7 +143,7 @@ impl Shared {
     /// Sends what is unsent, with the state unlocked meanwhile, unless another thread is sending.
     fn flush<'a>(&'a self, mut state: MutexGuard<'a, State>) -> Result<MutexGuard<'a, State>, Fault> {
         let Some(mut outgoing) = state.outgoing.take() else { return Ok(state) };
-        let batch = std::mem::take(&mut state.ledger.unsent);
+        let batch = std::mem::take(&mut state.pending.unsent);
         drop(state);
         outgoing.send(batch.iter().flat_map(Message::parts))?;
         let mut state = self.lock();
@@ -158,22 +159,20 @@ impl Shared {
         let mut state = self.lock();
         while state.phase != Phase::Ended {
             let now = Instant::now();
-            let is_owed = state.ledger.is_owed_an_unlink() && state.ledger.unsent.is_empty();
-            asked = if is_owed { asked.or(Some(now)) } else { asked.filter(|_| state.ledger.is_owed_an_unlink()) };
+            let is_owed = state.pending.awaits_unlink() && state.pending.unsent.is_empty();
+            asked = if is_owed { asked.or(Some(now)) } else { asked.filter(|_| state.pending.awaits_unlink()) };
             match (state.heard, asked) {
                 (Some(heard), Some(asked)) if now >= heard.max(asked) + patience => return Err(Fault::Silent),
-                _ if state.phase == Phase::Draining && state.ledger.is_settled() => {
+                _ if state.phase == Phase::Draining && state.pending.is_empty() => {
                     state.phase = Phase::Leaving;
                     return Ok(self.stream.shutdown(Shutdown::Write)?);
                 }
-                (Some(heard), _) if now >= heard + heartbeat && !state.ledger.is_owed_an_unlink() => {
-                    state.ledger.ping()
-                }
+                (Some(heard), _) if now >= heard + heartbeat && !state.pending.awaits_unlink() => state.pending.ping(),
                 _ => {}
             }
-            state.ledger.expire(now);
-            let wait = state.ledger.first_deadline().map_or(heartbeat, |deadline| heartbeat.min(deadline - now));
-            if state.ledger.unsent.is_empty() || state.outgoing.is_none() {
+            state.pending.expire(now);
+            let wait = state.pending.first_deadline().map_or(heartbeat, |deadline| heartbeat.min(deadline - now));
+            if state.pending.unsent.is_empty() || state.outgoing.is_none() {
                 state.alarm = now + wait;
                 state = self.work.wait_timeout(state, wait).unwrap().0;
             } else {
@@ -199,16 +198,16 @@ impl Shared {
         let mut state = self.lock();
         let waker = match header.basic.command.get() {
             RET_SUBMIT => {
-                let shape = state.ledger.shape(sequence)?;
+                let shape = state.pending.shape(sequence)?;
                 state.heard = None;
                 drop(state);
                 let completion = reply::read(incoming, &transmute!(header), shape)?;
                 state = self.lock();
-                state.ledger.finish(sequence, completion)
+                state.pending.finish(sequence, completion)
             }
             RET_UNLINK => {
                 let reply: RetUnlink = transmute!(header);
-                state.ledger.unlinked(sequence, status::decode(reply.status.get()))?
+                state.pending.unlinked(sequence, status::decode(reply.status.get()))?
             }
             other => return Err(Fault::Unexpected("reply", other)),
         };
@@ -227,10 +226,10 @@ impl Shared {
         }
         if phase != Phase::Leaving {
             self.lost.store(true, Ordering::SeqCst);
-            self.peer.options.tell(format_args!("lost {} on {}: {fault}", self.record.bus_id.get(), self.peer.name));
+            self.peer.options.log(format_args!("lost {} on {}: {fault}", self.record.bus_id.get(), self.peer.name));
         }
         link::hang_up(&self.stream);
-        let wakers = self.lock().ledger.abandon();
+        let wakers = self.lock().pending.abandon();
         wakers.into_iter().for_each(Waker::wake);
     }
 }
@@ -244,15 +243,19 @@ struct RemoteTransfer {
 impl Transfer for RemoteTransfer {
     fn poll(&mut self, context: &mut Context<'_>) -> Poll<Completion> {
         let Some(sequence) = self.sequence else { return Poll::Ready(Completion::failed(Error::InvalidParam)) };
-        let completion = std::task::ready!(self.shared.lock().ledger.poll(sequence, context.waker()));
+        let completion = std::task::ready!(self.shared.lock().pending.poll(sequence, context.waker()));
         self.sequence = None;
         Poll::Ready(completion)
     }
 
     fn cancel(&self) {
         if let Some(sequence) = self.sequence {
-            self.shared.update(|state| state.ledger.cancel(sequence, Error::Interrupted));
+            self.shared.update(|state| state.pending.cancel(sequence, Error::Interrupted));
         }
+    }
+
+    fn is_pending(&self) -> bool {
+        self.sequence.is_some_and(|sequence| self.shared.lock().pending.contains(sequence))
     }
 }
 

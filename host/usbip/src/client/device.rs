@@ -2,14 +2,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use usbstack_backend::descriptor::{CONFIGURATION, ConfigurationDescriptor, DEVICE};
-use usbstack_backend::{Configuration, Device, DeviceDescriptor, DeviceInfo, Error, Handle, Request, Result};
+use usbstack_backend::{Configuration, Device, DeviceDescriptor, DeviceInfo, Error, Handle, Request, Result, Settings};
 use zerocopy::FromBytes;
 
 use super::connection::Connection;
 use super::handle::RemoteHandle;
 use super::peer::Peer;
 use crate::error::Fault;
-use crate::settings::Settings;
 use crate::wire::change::get_descriptor;
 use crate::wire::operation::{DeviceRecord, Identity};
 
@@ -25,7 +24,7 @@ pub struct Descriptors {
 impl Descriptors {
     /// Imports the device for three round trips, and sends it nothing but GET_DESCRIPTOR.
     pub fn read(peer: &Arc<Peer>, record: &DeviceRecord) -> std::result::Result<Self, Fault> {
-        let connection = Connection::start(peer.clone(), peer.import_to_look(record)?, Arc::default())?;
+        let connection = Connection::start(peer.clone(), peer.import_to_list(record)?, Arc::default())?;
         let read_all = |kind, lengths: Vec<u16>| -> Result<Vec<_>> {
             let ask = |(index, length)| connection.control(Request::control_in(get_descriptor(kind, index), length));
             let transfers: Result<Vec<_>> = (0..).zip(lengths).map(ask).collect();
@@ -123,7 +122,7 @@ impl RemoteDevice {
 
     fn explain(&self, fault: Fault) -> Error {
         let (bus_id, peer) = (self.record.bus_id.get(), &self.peer);
-        peer.options.tell(format_args!("cannot open {bus_id} on {}: {fault}", peer.name));
+        peer.options.log(format_args!("cannot open {bus_id} on {}: {fault}", peer.name));
         match fault {
             Fault::Busy => Error::Busy,
             Fault::Refused(_) => Error::Access,
@@ -150,9 +149,9 @@ impl Device for RemoteDevice {
 
     fn open(&self) -> Result<Box<dyn Handle>> {
         let lease = self.lease()?;
-        let import = self.peer.import_patiently(&self.record).map_err(|fault| self.explain(fault))?;
+        let import = self.peer.import_to_open(&self.record).map_err(|fault| self.explain(fault))?;
         let settings = initial_settings(&self.configurations, &import.record);
-        let missing = Some(settings.value()).filter(|&value| value != import.record.configuration);
+        let missing = Some(settings.configuration_value()).filter(|&value| value != import.record.configuration);
         self.state.lock().unwrap().settings = settings;
         let connection = Connection::start(self.peer.clone(), import, self.gone.clone());
         let connection = connection.map_err(|fault| self.explain(fault))?;

@@ -2,11 +2,11 @@
 
 mod connection;
 mod device;
+mod device_list;
 mod handle;
-mod ledger;
 mod peer;
+mod pending;
 mod reply;
-mod roster;
 
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
@@ -17,8 +17,8 @@ use usbstack_backend::{Backend, Device, Result};
 use crate::Options;
 use crate::error::{Cause, ConnectError};
 use device::RemoteDevice;
+use device_list::DeviceList;
 use peer::Peer;
-use roster::Roster;
 
 /// However often the devices are polled, the server is asked no more often than this.
 const FRESH_FOR: Duration = Duration::from_millis(50);
@@ -39,7 +39,7 @@ struct Shared {
 struct Listing {
     devices: Vec<Arc<RemoteDevice>>,
     /// Away while a thread refreshes it.
-    roster: Option<Roster>,
+    list: Option<DeviceList>,
     /// When the last refresh ended, or when the one under way began.
     since: Instant,
 }
@@ -50,10 +50,11 @@ impl Remote {
         Self::connect_with(address, Options::default())
     }
 
+    /// As [`connect`](Self::connect), with a timeout and a log of your own.
     pub fn connect_with(address: &str, options: Options) -> std::result::Result<Self, ConnectError> {
-        let mut roster = Roster::new(Peer::new(address, options)?);
-        roster.refresh().map_err(|fault| ConnectError::new(address, Cause::Peer(fault)))?;
-        let listing = Listing { devices: roster.devices(), roster: Some(roster), since: Instant::now() };
+        let mut list = DeviceList::new(Peer::new(address, options)?);
+        list.refresh().map_err(|fault| ConnectError::new(address, Cause::Peer(fault)))?;
+        let listing = Listing { devices: list.devices(), list: Some(list), since: Instant::now() };
         Ok(Self(Arc::new(Shared { listing: Mutex::new(listing), refreshed: Condvar::new() })))
     }
 }
@@ -62,19 +63,19 @@ impl Backend for Remote {
     fn devices(&self) -> Result<Vec<Arc<dyn Device>>> {
         let mut listing = self.0.listing.lock().unwrap();
         if listing.since.elapsed() >= FRESH_FOR
-            && let Some(mut roster) = listing.roster.take()
+            && let Some(mut list) = listing.list.take()
         {
             listing.since = Instant::now();
             let shared = self.0.clone();
             thread::spawn(move || {
-                roster.poll();
-                let listing = Listing { devices: roster.devices(), roster: Some(roster), since: Instant::now() };
+                list.poll();
+                let listing = Listing { devices: list.devices(), list: Some(list), since: Instant::now() };
                 *shared.listing.lock().unwrap() = listing;
                 shared.refreshed.notify_all();
             });
         }
         let wait = POLL_WAIT.saturating_sub(listing.since.elapsed());
-        let (listing, _) = self.0.refreshed.wait_timeout_while(listing, wait, |now| now.roster.is_none()).unwrap();
+        let (listing, _) = self.0.refreshed.wait_timeout_while(listing, wait, |now| now.list.is_none()).unwrap();
         Ok(listing.devices.iter().filter(|device| !device.is_gone()).map(|device| device.clone() as _).collect())
     }
 }

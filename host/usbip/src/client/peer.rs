@@ -58,12 +58,12 @@ impl Peer {
     }
 
     /// Imports a device that another client may be holding for a moment, to read its descriptors.
-    pub fn import_patiently(&self, listed: &DeviceRecord) -> Result<Import, Fault> {
+    pub fn import_to_open(&self, listed: &DeviceRecord) -> Result<Import, Fault> {
         self.import_within(listed, self.options.patience / 5)
     }
 
     /// The same for a listing, which must not wait long for a device that is really in use.
-    pub fn import_to_look(&self, listed: &DeviceRecord) -> Result<Import, Fault> {
+    pub fn import_to_list(&self, listed: &DeviceRecord) -> Result<Import, Fault> {
         self.import_within(listed, self.options.patience / 40)
     }
 

@@ -2,7 +2,7 @@
 
 use usbstack_backend::{Completion, Packet};
 
-use super::ledger::Shape;
+use super::pending::Shape;
 use crate::error::Fault;
 use crate::link::Incoming;
 use crate::wire::status;

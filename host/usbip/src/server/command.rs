@@ -2,12 +2,11 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use usbstack_backend::{Completion, Error, Packet, Request, TransferKind};
+use usbstack_backend::{Completion, Error, Packet, Request, Settings, SetupPacket, TransferKind};
 use zerocopy::transmute;
 
 use crate::error::Fault;
 use crate::link::Incoming;
-use crate::settings::Settings;
 use crate::wire::status;
 use crate::wire::urb::*;
 use crate::{MAX_BYTES_IN_FLIGHT, MAX_TRANSFER, MAX_TRANSFERS_IN_FLIGHT};
@@ -18,7 +17,7 @@ const BUDGET: usize = MAX_BYTES_IN_FLIGHT + MAX_TRANSFERS_IN_FLIGHT * TRANSFER_C
 
 pub enum Command {
     /// A request that is well framed but makes no sense gets an error, and the connection goes on.
-    Submit(Ticket, Result<Request, Error>),
+    Submit(ReplyContext, Result<Request, Error>),
     Unlink {
         sequence: u32,
         target: u32,
@@ -26,7 +25,7 @@ pub enum Command {
 }
 
 /// What is kept of a submit, to answer it.
-pub struct Ticket {
+pub struct ReplyContext {
     pub sequence: u32,
     /// The address of a one-way endpoint, or the number of a control endpoint.
     pub pipe: u8,
@@ -61,13 +60,13 @@ fn read_submit(incoming: &mut Incoming, header: &CmdSubmit, settings: &Settings)
     let address = number | u8::from(is_in) << 7;
     let kind = match number {
         0 => Some(TransferKind::Control),
-        _ => settings.endpoint(address).map(|(_, endpoint)| endpoint.kind()),
+        _ => settings.endpoint(address).ok().map(|(_, endpoint)| endpoint.kind()),
     };
     let length = Fault::bound(header.length.get(), "bytes", MAX_TRANSFER)?;
     let count = if kind == Some(TransferKind::Isochronous) { header.packets.get() } else { 0 };
     let count = Fault::bound(count, "packets", MAX_PACKETS)?;
     let data = incoming.read_many(if is_in { 0 } else { length })?;
-    let ticket = Ticket {
+    let reply_to = ReplyContext {
         sequence: header.basic.sequence.get(),
         pipe: if kind == Some(TransferKind::Control) { number } else { address },
         flags: header.flags.get(),
@@ -75,21 +74,21 @@ fn read_submit(incoming: &mut Incoming, header: &CmdSubmit, settings: &Settings)
         length: header.length.get(),
         packets: incoming.read_many(count)?,
     };
-    let request = match kind.map(|kind| Request { data, ..Request::read(kind, ticket.pipe, ticket.length) }) {
+    let request = match kind.map(|kind| Request { data, ..Request::read(kind, reply_to.pipe, reply_to.length) }) {
         None => Err(Error::NotFound),
         Some(request) => match request.kind {
             TransferKind::Control => with_setup(request, header.setup, is_in),
-            TransferKind::Isochronous => Ok(with_packets(request, &ticket.packets)?),
+            TransferKind::Isochronous => Ok(with_packets(request, &reply_to.packets)?),
             TransferKind::Bulk | TransferKind::Interrupt => Ok(request),
         },
     };
-    Ok(Command::Submit(ticket, request))
+    Ok(Command::Submit(reply_to, request))
 }
 
 /// The header and the setup packet must agree, or the reply would be framed wrongly.
 fn with_setup(request: Request, setup: SetupPacket, is_in: bool) -> Result<Request, Error> {
-    let request = Request { setup: setup.get(), ..request };
-    let agrees = request.length == setup.length.get().into() && (request.length == 0 || request.is_in() == is_in);
+    let request = Request { setup: setup.setup(), ..request };
+    let agrees = request.length == setup.length().into() && (request.length == 0 || request.is_in() == is_in);
     if agrees { Ok(request) } else { Err(Error::InvalidParam) }
 }
 
@@ -109,7 +108,7 @@ fn with_packets(mut request: Request, records: &[PacketRecord]) -> Result<Reques
     Ok(Request { length: joined, ..request })
 }
 
-impl Ticket {
+impl ReplyContext {
     /// Adds its cost to what the connection holds, if there is room. Only one thread adds.
     pub fn reserve(&mut self, held: &AtomicUsize) -> Result<(), Error> {
         let cost = self.length as usize + TRANSFER_COST;

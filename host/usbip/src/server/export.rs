@@ -3,12 +3,11 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use usbstack_backend::{Device, DeviceInfo, Error, Handle, Request, Result, Transfer, TransferKind};
+use usbstack_backend::{Device, DeviceInfo, Error, Handle, Request, Result, Settings, Transfer, TransferKind};
 
 use super::Shared;
 use super::zero_packet::WithZeroPacket;
-use crate::settings::Settings;
-use crate::wire::change::{Change, only_looks};
+use crate::wire::change::{Change, is_read_only};
 use crate::wire::urb::URB_ZERO_PACKET;
 
 /// Until the client does more than read descriptors, the device stays with its kernel driver and is not reset.
@@ -56,8 +55,8 @@ impl<'a> Export<'a> {
     /// Starts a transfer, or gives `None` for a change, which is made at once.
     pub fn start(&mut self, request: Request, flags: u32) -> Result<Option<Box<dyn Transfer>>> {
         let setup = (request.endpoint == 0).then_some(request.setup);
-        if self.claimed.is_none() && !setup.is_some_and(only_looks) {
-            self.tell("using");
+        if self.claimed.is_none() && !setup.is_some_and(is_read_only) {
+            self.log("using");
             self.claim();
         }
         if let Some(change) = setup.and_then(Change::parse) {
@@ -73,7 +72,7 @@ impl<'a> Export<'a> {
     }
 
     fn ends_on_a_full_packet(&self, request: &Request) -> bool {
-        let Some((_, endpoint)) = self.settings.endpoint(request.endpoint) else { return false };
+        let Ok((_, endpoint)) = self.settings.endpoint(request.endpoint) else { return false };
         let packet_size = endpoint.max_packet_size.get() & 0x7ff;
         matches!(request.kind, TransferKind::Bulk | TransferKind::Interrupt)
             && !request.data.is_empty()
@@ -83,9 +82,10 @@ impl<'a> Export<'a> {
     fn change(&mut self, change: Change) -> Result<()> {
         match change {
             Change::ClearHalt { endpoint } => self.handle.clear_halt(endpoint),
-            Change::Alternate { interface, alternate } => {
-                self.handle.set_alternate(interface, alternate).map(|()| self.settings.select(interface, alternate))
-            }
+            Change::Alternate { interface, alternate } => self
+                .handle
+                .set_alternate(interface, alternate)
+                .map(|()| self.settings.set_alternate(interface, alternate)),
             Change::Configuration { value } => self.configure(value),
             Change::Reset => self.handle.reset(),
         }
@@ -99,7 +99,7 @@ impl<'a> Export<'a> {
         // Every kernel sets the configuration as it enumerates. Under a grant for part of the device, or
         // beside another program, that is refused, but nothing needed to change.
         let result = match self.handle.set_configuration((value != 0).then_some(value)) {
-            Err(Error::Access | Error::Busy) if value == self.settings.value() => Ok(()),
+            Err(Error::Access | Error::Busy) if value == self.settings.configuration_value() => Ok(()),
             result => result,
         };
         self.settings = Settings::new(self.device.active_configuration().ok());
@@ -117,7 +117,7 @@ impl<'a> Export<'a> {
             match detached.and_then(|()| self.handle.claim_interface(interface)) {
                 Ok(()) => return true,
                 Err(Error::Access) => {}
-                Err(error) => self.tell(&format!("cannot have interface {interface} ({error}) of")),
+                Err(error) => self.log(&format!("cannot have interface {interface} ({error}) of")),
             }
             false
         };
@@ -125,8 +125,8 @@ impl<'a> Export<'a> {
         self.claimed = Some(numbers.filter(claim).collect());
     }
 
-    fn tell(&self, what: &str) {
-        self.reservation.server.options.tell(format_args!("{}: {what} {}", self.client, self.info().bus_id()));
+    fn log(&self, what: &str) {
+        self.reservation.server.options.log(format_args!("{}: {what} {}", self.client, self.info().bus_id()));
     }
 }
 
@@ -139,8 +139,8 @@ impl Drop for Export<'_> {
             self.handle.set_alternate(interface, 0).ok();
         }
         match self.handle.reset() {
-            Ok(()) | Err(Error::NoDevice | Error::NotFound) => self.tell("released"),
-            Err(error) => self.tell(&format!("released, but could not reset ({error}),")),
+            Ok(()) | Err(Error::NoDevice | Error::NotFound) => self.log("released"),
+            Err(error) => self.log(&format!("released, but could not reset ({error}),")),
         }
     }
 }

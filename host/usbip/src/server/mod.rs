@@ -42,6 +42,7 @@ struct Shared {
 }
 
 impl Server {
+    /// Serves the clients that connect to `listener`, until it is dropped.
     pub fn start(listener: TcpListener, backend: Arc<dyn Backend>, options: Options) -> io::Result<Self> {
         let address = listener.local_addr()?;
         let shared = Arc::new(Shared { backend, options, imported: Mutex::default(), stopping: false.into() });
@@ -77,14 +78,14 @@ impl Shared {
             let start = |id: u64, (stream, client): (TcpStream, SocketAddr)| -> io::Result<()> {
                 let mut open = connections.lock().unwrap();
                 if open.len() >= MAX_CONNECTIONS {
-                    self.options.tell(format_args!("{client}: turned away, as {MAX_CONNECTIONS} connections are open"));
+                    self.options.log(format_args!("{client}: turned away, as {MAX_CONNECTIONS} connections are open"));
                     return Ok(());
                 }
                 let kept = stream.try_clone()?;
                 thread::Builder::new().spawn_scoped(scope, move || {
                     match session::serve(self, stream, client) {
                         Ok(()) | Err(Fault::Closed) => {}
-                        Err(fault) => self.options.tell(format_args!("{client}: {fault}")),
+                        Err(fault) => self.options.log(format_args!("{client}: {fault}")),
                     }
                     connections.lock().unwrap().remove(&id);
                 })?;
@@ -97,7 +98,7 @@ impl Shared {
                     break;
                 }
                 if let Err(error) = accepted.and_then(|accepted| start(id, accepted)) {
-                    self.options.tell(format_args!("cannot accept a connection: {error}"));
+                    self.options.log(format_args!("cannot accept a connection: {error}"));
                     thread::sleep(ACCEPT_PAUSE);
                 }
             }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use usbstack_backend::{Completion, Error, Transfer};
 
-use super::command::{Ticket, unlink_reply};
+use super::command::{ReplyContext, unlink_reply};
 use crate::error::Fault;
 use crate::link::Outgoing;
 use crate::wire::status::ECONNRESET;
@@ -24,7 +24,7 @@ const BATCH: usize = 256;
 
 pub enum Event {
     /// `None` was carried out at once.
-    Submit(Ticket, Result<Option<Box<dyn Transfer>>, Error>),
+    Submit(ReplyContext, Result<Option<Box<dyn Transfer>>, Error>),
     Unlink {
         sequence: u32,
         target: u32,
@@ -35,7 +35,7 @@ pub enum Event {
 type Place = (u8, u64);
 
 struct Pending {
-    ticket: Ticket,
+    reply_to: ReplyContext,
     transfer: Box<dyn Transfer>,
     /// Kept here if it ends before those ahead of it are answered.
     completion: Option<Completion>,
@@ -97,7 +97,7 @@ impl<'a> Replies<'a> {
             let mut end = None;
             for _ in 0..BATCH {
                 match inbox.try_recv() {
-                    Ok(Event::Submit(ticket, outcome)) => self.submitted(ticket, outcome)?,
+                    Ok(Event::Submit(reply_to, outcome)) => self.submitted(reply_to, outcome)?,
                     Ok(Event::Unlink { sequence, target }) => self.unlink(sequence, target),
                     Err(error) => {
                         end = Some(error);
@@ -123,19 +123,23 @@ impl<'a> Replies<'a> {
         }
     }
 
-    fn submitted(&mut self, ticket: Ticket, outcome: Result<Option<Box<dyn Transfer>>, Error>) -> Result<(), Fault> {
-        if self.places.contains_key(&ticket.sequence) {
-            return Err(Fault::ReusedSequence(ticket.sequence));
+    fn submitted(
+        &mut self,
+        reply_to: ReplyContext,
+        outcome: Result<Option<Box<dyn Transfer>>, Error>,
+    ) -> Result<(), Fault> {
+        if self.places.contains_key(&reply_to.sequence) {
+            return Err(Fault::ReusedSequence(reply_to.sequence));
         }
         match outcome {
             Ok(Some(transfer)) => {
                 self.arrivals += 1;
-                let place = (ticket.pipe, self.arrivals);
-                self.places.insert(ticket.sequence, place);
-                self.queues.insert(place, Pending { ticket, transfer, completion: None, unlink: None });
+                let place = (reply_to.pipe, self.arrivals);
+                self.places.insert(reply_to.sequence, place);
+                self.queues.insert(place, Pending { reply_to, transfer, completion: None, unlink: None });
             }
-            Ok(None) => self.answer(ticket, Completion { status: Ok(()), ..Completion::failed(Error::Other) }, None),
-            Err(error) => self.answer(ticket, Completion::failed(error), None),
+            Ok(None) => self.answer(reply_to, Completion { status: Ok(()), ..Completion::failed(Error::Other) }, None),
+            Err(error) => self.answer(reply_to, Completion::failed(error), None),
         }
         Ok(())
     }
@@ -147,7 +151,7 @@ impl<'a> Replies<'a> {
         };
         // A second unlink of one transfer is answered at once, and so ends it: no RET_SUBMIT may follow.
         if let Some(first) = pending.unlink.replace(sequence) {
-            pending.ticket.release(self.held);
+            pending.reply_to.release(self.held);
             self.remove(place);
             return self.unsent.extend([unlink_reply(first, ECONNRESET), unlink_reply(sequence, 0)]);
         }
@@ -175,24 +179,24 @@ impl<'a> Replies<'a> {
 
     fn remove(&mut self, place: Place) -> Option<Pending> {
         self.cancelled.remove(&place);
-        self.queues.remove(&place).inspect(|pending| _ = self.places.remove(&pending.ticket.sequence))
+        self.queues.remove(&place).inspect(|pending| _ = self.places.remove(&pending.reply_to.sequence))
     }
 
     fn finish(&mut self, place: Place) {
-        if let Some(Pending { ticket, completion: Some(completion), unlink, .. }) = self.remove(place) {
-            self.answer(ticket, completion, unlink);
+        if let Some(Pending { reply_to, completion: Some(completion), unlink, .. }) = self.remove(place) {
+            self.answer(reply_to, completion, unlink);
         }
     }
 
     /// An unlink's reply carries no data. So a transfer that moved any counts as having won the race.
-    fn answer(&mut self, ticket: Ticket, completion: Completion, unlink: Option<u32>) {
-        ticket.release(self.held);
+    fn answer(&mut self, reply_to: ReplyContext, completion: Completion, unlink: Option<u32>) {
+        reply_to.release(self.held);
         match unlink {
             // As in Linux, the client learns of an unplug by losing the connection.
             _ if completion.status == Err(Error::NoDevice) => self.is_unplugged = true,
             Some(sequence) if did_nothing(&completion) => self.unsent.push(unlink_reply(sequence, ECONNRESET)),
             _ => {
-                self.unsent.push(ticket.reply(completion));
+                self.unsent.push(reply_to.reply(completion));
                 self.unsent.extend(unlink.map(|sequence| unlink_reply(sequence, 0)));
             }
         }

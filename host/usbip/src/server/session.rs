@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, mpsc};
 use std::thread;
 
-use usbstack_backend::{Device, Error};
+use usbstack_backend::{Device, Error, Settings};
 use zerocopy::IntoBytes;
 use zerocopy::big_endian::U32;
 
@@ -15,7 +15,6 @@ use super::export::Export;
 use super::replies::{Event, Replies};
 use crate::error::Fault;
 use crate::link::{self, Incoming, Outgoing};
-use crate::settings::Settings;
 use crate::wire::operation::*;
 
 const HUB_CLASS: u8 = 9;
@@ -60,7 +59,7 @@ fn import(server: &Shared, mut incoming: Incoming, mut outgoing: Outgoing, clien
             };
             // A client that waits for its turn asks again and again.
             if error != Error::Busy {
-                server.options.tell(format_args!("{client}: cannot open {bus_id}: {error}"));
+                server.options.log(format_args!("{client}: cannot open {bus_id}: {error}"));
             }
             return outgoing.send([Operation::new(OP_REP_IMPORT, status).as_bytes()]);
         }
@@ -97,9 +96,10 @@ fn relay(
             }
             let event = match command::read(incoming, device_id, export.settings())? {
                 Command::Unlink { sequence, target } => Event::Unlink { sequence, target },
-                Command::Submit(mut ticket, request) => {
-                    let outcome = ticket.reserve(held).and(request).and_then(|each| export.start(each, ticket.flags));
-                    Event::Submit(ticket, outcome)
+                Command::Submit(mut reply_to, request) => {
+                    let outcome =
+                        reply_to.reserve(held).and(request).and_then(|each| export.start(each, reply_to.flags));
+                    Event::Submit(reply_to, outcome)
                 }
             };
             if events.send(event).is_err() {

@@ -51,6 +51,6 @@ pub fn get_descriptor(kind: u8, index: u8) -> Setup {
 }
 
 /// Whether this is a standard read from the device as a whole, which changes nothing and needs no claim.
-pub fn only_looks(setup: Setup) -> bool {
+pub fn is_read_only(setup: Setup) -> bool {
     setup.request_type == 0x80 | DEVICE
 }

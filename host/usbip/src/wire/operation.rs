@@ -1,12 +1,11 @@
 //! The messages that begin a connection: a device list, or an import.
 
-use usbstack_backend::{DeviceInfo, Speed};
+use usbstack_backend::{DeviceInfo, Settings, Speed};
 use zerocopy::big_endian::{U16, U32};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::error::Fault;
 use crate::link::Incoming;
-use crate::settings::Settings;
 
 pub const VERSION: u16 = 0x0111;
 
@@ -104,7 +103,7 @@ impl DeviceRecord {
             product_id: product_id.into(),
             device_version: descriptor.device_version.get().into(),
             class: [descriptor.class, descriptor.subclass, descriptor.protocol],
-            configuration: settings.value(),
+            configuration: settings.configuration_value(),
             num_configurations: descriptor.num_configurations,
             num_interfaces: interfaces.len() as u8,
         };

@@ -1,8 +1,7 @@
 //! The messages that carry transfers, once a device is imported.
 
-use usbstack_backend::Setup;
+use usbstack_backend::SetupPacket;
 use zerocopy::big_endian::{I32, U32};
-use zerocopy::little_endian::U16;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 pub const CMD_SUBMIT: u32 = 1;
@@ -86,32 +85,6 @@ pub struct RetUnlink {
     pub basic: Basic,
     pub status: I32,
     pub padding: [u8; 24],
-}
-
-/// USB 2.0, 9.3.
-#[derive(Clone, Copy, Default, FromBytes, IntoBytes, Immutable)]
-#[repr(C)]
-pub struct SetupPacket {
-    request_type: u8,
-    request: u8,
-    value: U16,
-    index: U16,
-    pub length: U16,
-}
-
-impl SetupPacket {
-    pub fn new(Setup { request_type, request, value, index }: Setup, length: u16) -> Self {
-        Self { request_type, request, value: value.into(), index: index.into(), length: length.into() }
-    }
-
-    pub fn get(&self) -> Setup {
-        Setup {
-            request_type: self.request_type,
-            request: self.request,
-            value: self.value.get(),
-            index: self.index.get(),
-        }
-    }
 }
 
 /// One isochronous packet. These follow a transfer's data.

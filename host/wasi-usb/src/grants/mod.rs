@@ -21,11 +21,13 @@ pub struct Grants {
 }
 
 impl Grants {
+    /// Grants what these rules match, beside what was granted before.
     pub fn allow(mut self, rules: impl IntoIterator<Item = Rule>) -> Self {
         self.allow.extend(rules);
         self
     }
 
+    /// Withholds what these rules match, whatever is allowed.
     pub fn deny(mut self, rules: impl IntoIterator<Item = Rule>) -> Self {
         self.deny.extend(rules);
         self
@@ -44,6 +46,7 @@ pub struct Granted {
 }
 
 impl Granted {
+    /// Shows only what `grants` allow of `backend`.
     pub fn new(backend: Arc<dyn Backend>, grants: Grants) -> Self {
         Self { backend, grants, open: OpenDevices::default() }
     }

@@ -6,8 +6,11 @@ use usbstack_backend::DeviceInfo;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Rule {
+    /// Every device.
     All,
+    /// The devices with this vendor id.
     Vendor(u16),
+    /// The devices with this vendor id and product id.
     Product(u16, u16),
     /// The device in one port, such as `1-2.4`.
     BusId(String),
@@ -15,11 +18,14 @@ pub enum Rule {
     Classes(Vec<u8>),
 }
 
+/// Why a text is not a [`Rule`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum RuleError {
+    /// It has none of the forms of a rule.
     #[error("expected VID:PID or VID:* in hex, a bus id such as 1-2.4, class=NAME or all")]
     Syntax,
+    /// `class=` is followed by neither a known name nor a number.
     #[error("unknown class; use a number such as 0x08, or one of {}", class_names())]
     Class,
 }

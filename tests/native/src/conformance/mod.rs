@@ -34,6 +34,9 @@ macro_rules! conformance_tests {
             bulk_transfers_in_flight_finish_in_order
             interrupt_transfers_in_flight_finish_in_order
             stall_fails_transfers_until_it_is_cleared
+            bulk_request_may_go_to_an_interrupt_endpoint_but_no_other_type_may_differ
+            request_that_contradicts_itself_is_refused
+            transfer_is_pending_until_it_ends
             transfers_past_the_memory_limit_leak_nothing
         );
         $crate::conformance_tests!(@each $run early_end:

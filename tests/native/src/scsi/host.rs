@@ -30,6 +30,8 @@ pub struct Log {
     pub interrupt_at: Option<u64>,
     /// Real time that an await allows, for a stick that holds back something that it will send.
     pub grace: Duration,
+    /// As a grant for part of a device does.
+    pub refuse_resets: bool,
     pub tamper: Option<Tamper>,
 }
 
@@ -126,12 +128,15 @@ impl Handle for Watched<Arc<dyn Handle>> {
         release_interface(interface: u8) -> ();
         set_alternate(interface: u8, alternate: u8) -> ();
         clear_halt(endpoint: u8) -> ();
-        reset() -> ();
         alloc_streams(count: u32, endpoints: &[u8]) -> ();
         free_streams(endpoints: &[u8]) -> ();
         kernel_driver_active(interface: u8) -> bool;
         detach_kernel_driver(interface: u8) -> ();
         attach_kernel_driver(interface: u8) -> ();
+    }
+
+    fn reset(&self) -> Result<()> {
+        if self.log.lock().unwrap().refuse_resets { Err(Error::Access) } else { self.inner.reset() }
     }
 
     fn submit(&self, mut request: Request) -> Result<Box<dyn Transfer>> {
@@ -183,6 +188,10 @@ impl Transfer for Counted {
 
     fn cancel(&self) {
         self.0.inner.inner.cancel();
+    }
+
+    fn is_pending(&self) -> bool {
+        self.0.inner.inner.is_pending()
     }
 }
 

@@ -6,3 +6,4 @@ mod mutation;
 mod server;
 mod sessions;
 mod storage;
+mod takeover;

@@ -21,7 +21,20 @@ fn awaiting_or_cancelling_before_the_submit_is_an_error() {
 
 #[test]
 fn data_of_the_wrong_length_is_refused() {
-    check(&["new bulk 0x81 512", "submit 1 -> invalid-param", "new bulk 0x02 4", "submit 5 -> invalid-param"]);
+    check(&["new bulk 0x02 4", "submit 5 -> invalid-param", "submit 3 -> invalid-param"]);
+}
+
+#[test]
+fn data_that_comes_with_an_in_transfer_is_ignored() {
+    for submit in ["submit 512", "submit 1"] {
+        check(&["new bulk 0x81 512", submit, "await -> 512 bytes"]);
+    }
+}
+
+#[test]
+fn only_a_transfer_that_was_cut_short_refuses_a_second_cancel() {
+    check(&["new bulk 0x81 512", "submit", "cancel", "cancel", "await -> 512 bytes"]);
+    check(&["new bulk 0x85 512", "submit", "cancel", "cancel -> not-found", "await -> interrupted"]);
 }
 
 #[test]

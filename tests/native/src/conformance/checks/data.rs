@@ -1,9 +1,9 @@
 //! Bulk and interrupt transfers that run to their end.
 
-use usbstack_backend::{Error, Request};
+use usbstack_backend::{Error, Request, TransferKind};
 use usbstack_emulator::gadget::SourceSink;
 
-use crate::conformance::opened::{Opened, bytes};
+use crate::conformance::opened::{Opened, bytes, eventually};
 use crate::conformance::{Rig, Role};
 
 const MIB: usize = 1 << 20;
@@ -84,4 +84,43 @@ pub fn transfers_past_the_memory_limit_leak_nothing(rig: &dyn Rig) {
     assert_eq!(accepted, rig.memory_limit().map_or(TRIED, |limit| limit / MIB - 1));
     assert_eq!(fill(), accepted);
     gadget.assert_echoes();
+}
+
+pub fn bulk_request_may_go_to_an_interrupt_endpoint_but_no_other_type_may_differ(rig: &dyn Rig) {
+    let gadget = Opened::claimed(rig, Role::InterruptLoopback);
+    let as_bulk = |request| gadget.run(Request { kind: TransferKind::Bulk, ..request }).into_result();
+    assert_eq!(as_bulk(gadget.writing(b"bulk")), Ok(Vec::new()));
+    assert_eq!(as_bulk(gadget.reading(gadget.packet_size())), Ok(b"bulk".to_vec()));
+
+    let gadget = Opened::claimed(rig, Role::Loopback);
+    for request in [
+        Request { kind: TransferKind::Interrupt, ..gadget.reading(64) },
+        Request { kind: TransferKind::Isochronous, packets: vec![64], ..gadget.reading(64) },
+        Request { kind: TransferKind::Control, ..gadget.writing(b"control") },
+    ] {
+        assert_eq!(gadget.handle.submit(request).err(), Some(Error::InvalidParam));
+    }
+    gadget.assert_echoes();
+}
+
+pub fn request_that_contradicts_itself_is_refused(rig: &dyn Rig) {
+    let gadget = Opened::claimed(rig, Role::Loopback);
+    for request in [
+        Request { length: 9, ..gadget.writing(b"short") },
+        Request { data: vec![0; 64], ..gadget.reading(64) },
+        Request { packets: vec![64], ..gadget.reading(64) },
+        Request::control_out(SourceSink::STORE, vec![0; 1 << 16]),
+    ] {
+        assert_eq!(gadget.handle.submit(request).err(), Some(Error::InvalidParam));
+    }
+    gadget.assert_echoes();
+}
+
+pub fn transfer_is_pending_until_it_ends(rig: &dyn Rig) {
+    let gadget = Opened::claimed(rig, Role::Loopback);
+    let read = gadget.submit(gadget.reading(gadget.packet_size()));
+    assert!(read.is_pending());
+    gadget.write(b"end");
+    eventually("the read to end", || (!read.is_pending()).then_some(()));
+    assert_eq!(read.wait().into_result().unwrap(), b"end");
 }

@@ -9,6 +9,7 @@ pub fn what_does_not_exist_or_is_not_claimed_is_not_found(rig: &dyn Rig) {
     let gadget = Opened::unclaimed(rig, Role::Loopback);
     let (handle, interface) = (&gadget.handle, gadget.interface());
     assert_eq!(gadget.read(64), Err(Error::NotFound));
+    assert_eq!(handle.clear_halt(gadget.input().address), Err(Error::NotFound));
     assert_eq!(handle.release_interface(interface), Err(Error::NotFound));
     assert_eq!(handle.set_alternate(interface, 0), Err(Error::NotFound));
     assert_eq!(handle.set_configuration(Some(9)), Err(Error::NotFound));
@@ -23,7 +24,7 @@ pub fn what_does_not_exist_or_is_not_claimed_is_not_found(rig: &dyn Rig) {
 pub fn configuration_can_be_unset_and_set(rig: &dyn Rig) {
     let gadget = Opened::claimed(rig, Role::Loopback);
     let (handle, value) = (&gadget.handle, gadget.handle.configuration().unwrap());
-    assert_eq!(handle.set_configuration(None), Err(Error::Busy));
+    assert_eq!([None, Some(9)].map(|value| handle.set_configuration(value)), [Err(Error::Busy); 2]);
     handle.release_interface(gadget.interface()).unwrap();
     handle.set_configuration(None).unwrap();
     assert_eq!(handle.configuration(), Ok(0));

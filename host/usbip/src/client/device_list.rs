@@ -16,7 +16,7 @@ const RETRY_BUSY: Duration = Duration::from_millis(250);
 /// Long, because Linux resets a device after every attempt.
 const RETRY_BROKEN: Duration = Duration::from_secs(5);
 
-pub struct Roster {
+pub struct DeviceList {
     peer: Arc<Peer>,
     devices: Vec<Arc<RemoteDevice>>,
     /// Listed devices that could not be read, and when to try again.
@@ -26,7 +26,7 @@ pub struct Roster {
     is_reachable: bool,
 }
 
-impl Roster {
+impl DeviceList {
     pub fn new(peer: Peer) -> Self {
         let (devices, unread, recent) = Default::default();
         Self { peer: Arc::new(peer), devices, unread, recent, is_reachable: true }
@@ -42,7 +42,7 @@ impl Roster {
         if let Err(fault) = &result
             && self.is_reachable
         {
-            self.peer.options.tell(format_args!("{}: {fault}", self.peer.name));
+            self.peer.options.log(format_args!("{}: {fault}", self.peer.name));
         }
         self.is_reachable = result.is_ok();
     }
@@ -99,7 +99,7 @@ impl Roster {
     fn postpone(&mut self, record: &DeviceRecord, fault: &Fault) {
         let pause = if matches!(fault, Fault::Busy) { RETRY_BUSY } else { RETRY_BROKEN };
         if self.unread.insert(record.identity(), Instant::now() + pause).is_none() {
-            self.peer.options.tell(format_args!("cannot use {} on {}: {fault}", record.bus_id.get(), self.peer.name));
+            self.peer.options.log(format_args!("cannot use {} on {}: {fault}", record.bus_id.get(), self.peer.name));
         }
     }
 }

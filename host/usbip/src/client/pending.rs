@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::task::{Poll, Waker};
 use std::time::Instant;
 
-use usbstack_backend::{Completion, Error, Request, Result, TransferKind};
+use usbstack_backend::{Completion, Error, Request, Result, SetupPacket, TransferKind};
 use zerocopy::transmute;
 
 use crate::error::Fault;
@@ -12,8 +12,8 @@ use crate::wire::urb::*;
 use crate::{MAX_BYTES_IN_FLIGHT, MAX_TRANSFER, MAX_TRANSFERS_IN_FLIGHT};
 
 /// A socket always has room for so few unanswered messages of so few bytes.
-const LIGHT_MESSAGES: usize = 4;
-const LIGHT_BYTES: u32 = 1024;
+const MAX_INLINE_MESSAGES: usize = 4;
+const MAX_INLINE_BYTES: u32 = 1024;
 
 /// What a reply must fit. The reply itself says neither its direction nor its type.
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ pub struct Shape {
     pub packets: u32,
 }
 
-struct Flight {
+struct Urb {
     shape: Shape,
     endpoint: u8,
     deadline: Option<Instant>,
@@ -34,10 +34,10 @@ struct Flight {
 }
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct PendingUrbs {
     device_id: u32,
     sequence: u32,
-    flights: BTreeMap<u32, Flight>,
+    urbs: BTreeMap<u32, Urb>,
     bytes: usize,
     deadlines: BTreeSet<(Instant, u32)>,
     /// The target of each unanswered unlink.
@@ -46,7 +46,7 @@ pub struct Ledger {
     pub unsent: Vec<Message>,
 }
 
-impl Ledger {
+impl PendingUrbs {
     pub fn new(device_id: u32) -> Self {
         Self { device_id, ..Self::default() }
     }
@@ -56,8 +56,7 @@ impl Ledger {
         loop {
             self.sequence = self.sequence.checked_add(1).unwrap_or(1);
             let next = &self.sequence;
-            if !(self.flights.contains_key(next) || self.unlinks.contains_key(next) || self.finished.contains_key(next))
-            {
+            if !(self.urbs.contains_key(next) || self.unlinks.contains_key(next) || self.finished.contains_key(next)) {
                 return *next;
             }
         }
@@ -71,7 +70,7 @@ impl Ledger {
         let Request { endpoint, length, .. } = request;
         if length > MAX_TRANSFER
             || self.bytes + length as usize > MAX_BYTES_IN_FLIGHT
-            || self.flights.len() >= MAX_TRANSFERS_IN_FLIGHT
+            || self.urbs.len() >= MAX_TRANSFERS_IN_FLIGHT
         {
             return Err(Error::NoMem);
         }
@@ -79,7 +78,7 @@ impl Ledger {
         let sequence = message.header.basic.sequence.get();
         let deadline = request.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         self.deadlines.extend(deadline.map(|deadline| (deadline, sequence)));
-        self.flights.insert(sequence, Flight { shape, endpoint, deadline, ending: None, waker: None });
+        self.urbs.insert(sequence, Urb { shape, endpoint, deadline, ending: None, waker: None });
         self.bytes += length as usize;
         self.unsent.push(Message { data: request.data, ..message });
         Ok(sequence)
@@ -87,7 +86,7 @@ impl Ledger {
 
     /// Asks for a transfer's end, unless it has ended or been asked already.
     pub fn cancel(&mut self, sequence: u32, why: Error) {
-        if let Some(Flight { ending: ending @ None, .. }) = self.flights.get_mut(&sequence) {
+        if let Some(Urb { ending: ending @ None, .. }) = self.urbs.get_mut(&sequence) {
             *ending = Some(why);
             self.unlink(sequence);
         }
@@ -95,8 +94,8 @@ impl Ledger {
 
     /// Last first, so that no transfer moves up and takes data when the one before it goes.
     pub fn cancel_where(&mut self, chosen: impl Fn(u8) -> bool) {
-        let flights = self.flights.iter().rev().filter(|(_, flight)| chosen(flight.endpoint));
-        for sequence in flights.map(|(sequence, _)| *sequence).collect::<Vec<_>>() {
+        let urbs = self.urbs.iter().rev().filter(|(_, urb)| chosen(urb.endpoint));
+        for sequence in urbs.map(|(sequence, _)| *sequence).collect::<Vec<_>>() {
             self.cancel(sequence, Error::Interrupted);
         }
     }
@@ -128,36 +127,40 @@ impl Ledger {
     }
 
     /// Whether what is unsent can be sent without waiting for the network.
-    pub fn is_light(&self) -> bool {
-        let is_small = |shape: Shape| shape.packets == 0 && (shape.is_in || shape.length <= LIGHT_BYTES);
-        self.flights.len() + self.unlinks.len() <= LIGHT_MESSAGES
-            && self.flights.values().all(|each| is_small(each.shape))
+    pub fn fits_send_buffer(&self) -> bool {
+        let is_small = |shape: Shape| shape.packets == 0 && (shape.is_in || shape.length <= MAX_INLINE_BYTES);
+        self.urbs.len() + self.unlinks.len() <= MAX_INLINE_MESSAGES
+            && self.urbs.values().all(|each| is_small(each.shape))
     }
 
-    pub fn is_owed_an_unlink(&self) -> bool {
+    pub fn awaits_unlink(&self) -> bool {
         !self.unlinks.is_empty()
     }
 
-    pub fn is_settled(&self) -> bool {
-        self.flights.is_empty() && self.unlinks.is_empty()
+    pub fn contains(&self, sequence: u32) -> bool {
+        self.urbs.contains_key(&sequence)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.urbs.is_empty() && self.unlinks.is_empty()
     }
 
     pub fn shape(&self, sequence: u32) -> std::result::Result<Shape, Fault> {
-        self.flights.get(&sequence).map(|flight| flight.shape).ok_or(Fault::UnknownSequence(sequence))
+        self.urbs.get(&sequence).map(|urb| urb.shape).ok_or(Fault::UnknownSequence(sequence))
     }
 
-    /// Gives the waker, to be called once the ledger is unlocked.
+    /// Gives the waker, to be called once the lock is released.
     pub fn finish(&mut self, sequence: u32, mut completion: Completion) -> Option<Waker> {
-        let flight = self.flights.remove(&sequence)?;
-        self.bytes -= flight.shape.length as usize;
-        if let Some(deadline) = flight.deadline {
+        let urb = self.urbs.remove(&sequence)?;
+        self.bytes -= urb.shape.length as usize;
+        if let Some(deadline) = urb.deadline {
             self.deadlines.remove(&(deadline, sequence));
         }
-        if let (Err(Error::Interrupted), Some(why)) = (completion.status, flight.ending) {
+        if let (Err(Error::Interrupted), Some(why)) = (completion.status, urb.ending) {
             completion.status = Err(why);
         }
         self.finished.insert(sequence, completion);
-        flight.waker
+        urb.waker
     }
 
     /// Whatever its status, an unlink's reply is the last word on its target.
@@ -169,7 +172,7 @@ impl Ledger {
                 Completion { status, moved: length, data: Vec::new(), packets: Vec::new() }
             }
             // Calling this a timeout would hide that bytes were lost.
-            (Ok(()), Ok(Shape { is_in: true, .. })) if self.flights[&target].ending == Some(Error::Timeout) => {
+            (Ok(()), Ok(Shape { is_in: true, .. })) if self.urbs[&target].ending == Some(Error::Timeout) => {
                 Completion::failed(Error::Io)
             }
             _ => Completion::failed(status.err().unwrap_or(Error::Interrupted)),
@@ -180,13 +183,13 @@ impl Ledger {
     pub fn abandon(&mut self) -> Vec<Waker> {
         self.unsent.clear();
         self.unlinks.clear();
-        let sequences: Vec<_> = self.flights.keys().copied().collect();
+        let sequences: Vec<_> = self.urbs.keys().copied().collect();
         sequences.into_iter().filter_map(|each| self.finish(each, Completion::failed(Error::NoDevice))).collect()
     }
 
     pub fn poll(&mut self, sequence: u32, waker: &Waker) -> Poll<Completion> {
-        if let Some(flight) = self.flights.get_mut(&sequence) {
-            flight.waker = Some(waker.clone());
+        if let Some(urb) = self.urbs.get_mut(&sequence) {
+            urb.waker = Some(waker.clone());
         }
         self.finished.remove(&sequence).map_or(Poll::Pending, Poll::Ready)
     }

@@ -11,58 +11,59 @@ use usbstack_backend::{self as backend, Completion, Error, Request, Result};
 use crate::device::{Usb, was_unplugged};
 use crate::raw_transfer::RawTransfer;
 
-pub struct Flight {
+pub struct Submission {
     pub endpoint: u8,
     state: Mutex<State>,
-    landed: Condvar,
+    completed: Condvar,
     usb: Usb,
 }
 
 #[derive(Default)]
 struct State {
     /// Present until the callback runs.
-    flying: Option<RawTransfer>,
+    pending: Option<RawTransfer>,
     completion: Option<Completion>,
     /// When it ended in a bus error that may yet prove to be an unplug.
-    in_doubt: Option<Instant>,
+    bus_error_at: Option<Instant>,
     waker: Option<Waker>,
     /// Signalling a condition variable is a system call even when nobody waits.
     awaited: bool,
 }
 
-/// The owner's side of a flight.
-pub struct Transfer(pub Arc<Flight>);
+/// The owner's side of a submission.
+pub struct Transfer(pub Arc<Submission>);
 
 impl Transfer {
     /// # Safety
-    /// `handle` stays open until the flight has landed.
+    /// `handle` stays open until the transfer has completed.
     pub unsafe fn submit(handle: &rusb::DeviceHandle<rusb::Context>, request: Request) -> Result<Self> {
         let endpoint = request.endpoint;
         let raw = RawTransfer::new(request)?;
-        let flight =
-            Arc::new(Flight { endpoint, state: Mutex::default(), landed: Condvar::new(), usb: handle.device() });
-        let for_callback = Arc::into_raw(flight.clone());
-        let mut state = flight.state();
-        // SAFETY: the callback's own reference keeps `flying` alive, and only the callback takes it out.
+        let submission =
+            Arc::new(Submission { endpoint, state: Mutex::default(), completed: Condvar::new(), usb: handle.device() });
+        let for_callback = Arc::into_raw(submission.clone());
+        let mut state = submission.state();
+        // SAFETY: the callback's own reference keeps `pending` alive, and only the callback takes it out.
         let submitted =
-            unsafe { state.flying.insert(raw).submit(handle.as_raw(), land, for_callback.cast_mut().cast()) };
+            unsafe { state.pending.insert(raw).submit(handle.as_raw(), on_complete, for_callback.cast_mut().cast()) };
         drop(state);
         // SAFETY: after a failed submit there is no callback to release that reference.
         submitted.inspect_err(|_| drop(unsafe { Arc::from_raw(for_callback) }))?;
-        Ok(Self(flight))
+        Ok(Self(submission))
     }
 }
 
 /// Runs on the event thread.
-extern "system" fn land(raw: *mut libusb_transfer) {
+extern "system" fn on_complete(raw: *mut libusb_transfer) {
     // SAFETY: `submit` left a reference here, and libusb calls back once for each submit.
-    let flight = unsafe { Arc::from_raw((*raw).user_data.cast_const().cast::<Flight>()) };
-    let mut state = flight.state();
+    let submission = unsafe { Arc::from_raw((*raw).user_data.cast_const().cast::<Submission>()) };
+    let mut state = submission.state();
     // SAFETY: this is its callback.
-    state.completion = state.flying.take().map(|transfer| unsafe { transfer.finish() });
-    state.in_doubt = state.completion.as_ref().is_some_and(|ended| ended.status == Err(Error::Io)).then(Instant::now);
+    state.completion = state.pending.take().map(|transfer| unsafe { transfer.finish() });
+    state.bus_error_at =
+        state.completion.as_ref().is_some_and(|ended| ended.status == Err(Error::Io)).then(Instant::now);
     if state.awaited {
-        flight.landed.notify_all();
+        submission.completed.notify_all();
     }
     wake(state);
 }
@@ -75,26 +76,26 @@ fn wake(mut state: MutexGuard<'_, State>) {
     }
 }
 
-impl Flight {
+impl Submission {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap()
     }
 
     pub fn cancel(&self) {
-        if let Some(transfer) = &self.state().flying {
-            // SAFETY: the handle is open until the flight lands, which the lock holds off.
+        if let Some(transfer) = &self.state().pending {
+            // SAFETY: the handle is open until the callback has run, which the lock holds off.
             unsafe { transfer.cancel() }
         }
     }
 
     /// Blocks until libusb has let go of the transfer.
-    pub fn await_landing(&self) {
+    pub fn wait_for_callback(&self) {
         let mut state = self.state();
         state.awaited = true;
-        drop(self.landed.wait_while(state, |state| state.flying.is_some()));
+        drop(self.completed.wait_while(state, |state| state.pending.is_some()));
     }
 
-    fn settle_doubt(&self, mut completion: Completion, failed: Instant) {
+    fn check_for_unplug(&self, mut completion: Completion, failed: Instant) {
         if was_unplugged(&self.usb, failed) {
             completion.status = Err(Error::NoDevice);
         }
@@ -107,12 +108,12 @@ impl Flight {
 impl backend::Transfer for Transfer {
     fn poll(&mut self, context: &mut Context<'_>) -> Poll<Completion> {
         let mut state = self.0.state();
-        match (state.completion.take(), state.in_doubt.take()) {
+        match (state.completion.take(), state.bus_error_at.take()) {
             (Some(completion), None) => return Poll::Ready(completion),
             // Neither the caller's executor nor the event thread may block on the answer.
             (Some(completion), Some(failed)) => {
-                let flight = self.0.clone();
-                if std::thread::Builder::new().spawn(move || flight.settle_doubt(completion, failed)).is_err() {
+                let submission = self.0.clone();
+                if std::thread::Builder::new().spawn(move || submission.check_for_unplug(completion, failed)).is_err() {
                     return Poll::Ready(Completion::failed(Error::Io));
                 }
             }
@@ -125,11 +126,15 @@ impl backend::Transfer for Transfer {
     fn cancel(&self) {
         self.0.cancel();
     }
+
+    fn is_pending(&self) -> bool {
+        self.0.state().pending.is_some()
+    }
 }
 
 impl Drop for Transfer {
     fn drop(&mut self) {
         self.0.cancel();
-        self.0.await_landing();
+        self.0.wait_for_callback();
     }
 }
