@@ -13,8 +13,8 @@ use zerocopy::IntoBytes;
 use crate::wrapper::{CommandWrapper, Status};
 use crate::{BulkOnly, Mode};
 
-pub const FIRST_PATIENCE_MS: u32 = 250;
-const MAX_PATIENCE_MS: u32 = 4000;
+pub const FIRST_STATUS_TIMEOUT_MS: u32 = 250;
+const MAX_STATUS_TIMEOUT_MS: u32 = 4000;
 /// An await that takes longer than this had to wait for the device.
 const COPY_TIME: Duration = Duration::from_millis(10);
 /// 5.3.3: how often the status is asked for, after the read that was queued.
@@ -33,7 +33,7 @@ pub struct Exchange<T> {
     lead: Option<T>,
     status: Option<T>,
     /// When the queued status read of a read gives up.
-    patience_ends: Option<Duration>,
+    status_deadline: Option<Duration>,
 }
 
 /// How the data phase ended.
@@ -66,11 +66,12 @@ impl<H: Host> BulkOnly<H> {
             Direction::Out => Some(self.handle.submit(send(data))?),
             Direction::None => None,
         };
-        let impatient = together && command.direction == Direction::In;
-        let patience_ends = impatient.then(|| self.host.now() + Duration::from_millis(self.patience_ms.into()));
-        let timeout_ms = if impatient { self.patience_ms } else { command.timeout_ms };
+        let queued_behind_data = together && command.direction == Direction::In;
+        let status_deadline =
+            queued_behind_data.then(|| self.host.now() + Duration::from_millis(self.status_timeout_ms.into()));
+        let timeout_ms = if queued_behind_data { self.status_timeout_ms } else { command.timeout_ms };
         let status = together.then(|| self.receive(Status::LENGTH, timeout_ms)).transpose()?;
-        Ok(Exchange { command: *command, tag: self.tag, wrapper, data, lead, status, patience_ends })
+        Ok(Exchange { command: *command, tag: self.tag, wrapper, data, lead, status, status_deadline })
     }
 
     fn receive(&self, length: u32, timeout_ms: u32) -> usb::Result<H::Transfer> {
@@ -119,16 +120,16 @@ impl<H: Host> BulkOnly<H> {
     fn data_phase(&mut self, exchange: &mut Exchange<H::Transfer>) -> Result<Moved> {
         let Some(data) = exchange.data.take() else { return Ok(Moved::default()) };
         // Only a read needs the time. After a write, the bus is idle until the next command.
-        let timing = exchange.patience_ends.map(|time| (self.host.now(), time));
+        let timing = exchange.status_deadline.map(|time| (self.host.now(), time));
         let result = data.wait();
         // Once the rest has gone, so has the lead. After an error, dropping the lead is enough.
         let lead = exchange.lead.take().filter(|_| result.is_ok());
         let result = lead.map_or(result, Transfer::wait);
         match result {
             Ok(bytes) => {
-                let late = timing.is_some_and(|(began, patience_ends)| {
+                let late = timing.is_some_and(|(began, status_deadline)| {
                     let ended = self.host.now();
-                    ended - began > COPY_TIME && ended >= patience_ends
+                    ended - began > COPY_TIME && ended >= status_deadline
                 });
                 Ok(Moved { bytes, stalled: false, late })
             }
@@ -157,7 +158,7 @@ impl<H: Host> BulkOnly<H> {
         let mut answer = first
             .filter(|first| first.is_ok() || !moved.stalled)
             .or_else(|| exchange.status.take().map(Transfer::wait));
-        let gave_up = answer == Some(Err(Error::Timeout)) && exchange.patience_ends.is_some();
+        let gave_up = answer == Some(Err(Error::Timeout)) && exchange.status_deadline.is_some();
         answer.take_if(|_| gave_up);
         let mut reads = 0;
         let status = loop {
@@ -172,7 +173,7 @@ impl<H: Host> BulkOnly<H> {
             answer = Some(self.receive(Status::LENGTH, exchange.command.timeout_ms).and_then(Transfer::wait));
         };
         if gave_up && moved.late {
-            self.patience_ms = MAX_PATIENCE_MS.min(self.patience_ms * 2);
+            self.status_timeout_ms = MAX_STATUS_TIMEOUT_MS.min(self.status_timeout_ms * 2);
         } else if gave_up {
             // The data was there in time and the status was there for the asking: the queued read was lost.
             self.mode = Mode::Stepwise;
@@ -184,6 +185,8 @@ impl<H: Host> BulkOnly<H> {
         let complete = moved.bytes.len() == command.length as usize;
         self.ignores_residue |= status.passed && status.residue != 0 && complete && command.has_fixed_length();
         let residue = if self.ignores_residue { 0 } else { status.residue };
+        let all_crossed = if command.direction == Direction::Out { !moved.stalled } else { complete };
+        self.suspect_residue = residue != 0 && all_crossed;
         if command.direction == Direction::Out && (moved.stalled || residue != 0) {
             return Outcome::Short;
         }

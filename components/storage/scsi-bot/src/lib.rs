@@ -1,6 +1,7 @@
 //! SCSI over USB Mass Storage Bulk-Only Transport 1.0. Section numbers are that specification's.
 
 mod exchange;
+mod quirks;
 mod wrapper;
 
 use usbstack_scsi::{Command, Drives, Outcome, Sense, Transport};
@@ -9,20 +10,26 @@ use usbstack_usb::{
     ConfigurationDescriptor, Device, Error, Handle, Host, InterfaceDescriptor, Request, TransferSetup, TransferType,
 };
 
-use exchange::{Exchange, FIRST_PATIENCE_MS};
+use exchange::{Exchange, FIRST_STATUS_TIMEOUT_MS};
 
 /// The `Block` of bulk-only drives: `ScsiBot::new(host)`.
 pub type ScsiBot<H> = Drives<BulkOnly<H>>;
 
+// 3.1, 3.2: `bmRequestType` and `bRequest`.
+const CLASS_OUT: u8 = 0x21;
+const CLASS_IN: u8 = 0xa1;
 const RESET: u8 = 0xff;
 const GET_MAX_LUN: u8 = 0xfe;
 const MAX_LUN: u8 = 15;
 /// Short, because some devices never answer it.
 const MAX_LUN_TIMEOUT_MS: u32 = 1000;
-/// The subclasses whose commands are always 12 bytes or more: ATAPI, UFI and SFF-8070i.
-const PADDED_SUBCLASSES: [u8; 3] = [2, 4, 5];
-/// Devices that lose a status read that is queued behind the data: QEMU's `usb-storage`.
-const STEPWISE_DEVICES: [(u16, u16); 1] = [(0x46f4, 0x0001)];
+
+const ATAPI: u8 = 2;
+const UFI: u8 = 4;
+const SFF_8070I: u8 = 5;
+/// The subclasses whose commands are always `PADDED_CDB_LENGTH` bytes or more.
+const PADDED_SUBCLASSES: [u8; 3] = [ATAPI, UFI, SFF_8070I];
+const PADDED_CDB_LENGTH: u8 = 12;
 
 /// How far a device is trusted. It only ever goes down.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,8 +55,12 @@ pub struct BulkOnly<H: Host> {
     tag: u32,
     mode: Mode,
     /// How long a status read that is queued behind a read's data waits.
-    patience_ms: u32,
+    status_timeout_ms: u32,
     ignores_residue: bool,
+    /// The last status had a residue, though all the data crossed the bus.
+    suspect_residue: bool,
+    /// The error that is to be recovered from was silence.
+    timed_out: bool,
     /// No valid status has come since the last reset recovery.
     just_reset: bool,
 }
@@ -80,18 +91,20 @@ impl<H: Host + Clone> Transport for BulkOnly<H> {
             interface: interface.interface_number,
             bulk_in: bulk_in.endpoint_address,
             bulk_out: bulk_out.endpoint_address,
-            shortest_cdb: if PADDED_SUBCLASSES.contains(&interface.interface_subclass) { 12 } else { 0 },
+            shortest_cdb: if PADDED_SUBCLASSES.contains(&interface.interface_subclass) { PADDED_CDB_LENGTH } else { 0 },
             tag: 0,
-            mode: if STEPWISE_DEVICES.contains(&id) { Mode::Stepwise } else { Mode::HandOff },
-            patience_ms: FIRST_PATIENCE_MS,
-            ignores_residue: false,
+            mode: if quirks::loses_queued_status(id) { Mode::Stepwise } else { Mode::HandOff },
+            status_timeout_ms: FIRST_STATUS_TIMEOUT_MS,
+            ignores_residue: quirks::has_wrong_residue(id),
+            suspect_residue: false,
+            timed_out: false,
             just_reset: false,
         })
     }
 
     /// 3.2. A device with one unit may stall it, and some do worse.
     fn last_unit(&mut self) -> Result<Option<u8>> {
-        let setup = TransferSetup::new(0xa1, GET_MAX_LUN, 0, self.interface.into());
+        let setup = TransferSetup::new(CLASS_IN, GET_MAX_LUN, 0, self.interface.into());
         match self.handle.transfer(Request::control_in(setup, 1).timeout_ms(MAX_LUN_TIMEOUT_MS)).as_deref() {
             Ok(&[last @ ..=MAX_LUN]) => Ok(Some(last)),
             Err(&error @ (Error::Interrupted | Error::NoDevice)) => Err(error.into()),
@@ -100,11 +113,41 @@ impl<H: Host + Clone> Transport for BulkOnly<H> {
     }
 
     fn start(&mut self, command: &Command, data: &[u8]) -> Result<()> {
-        self.exchange = Some(self.submit(command, data)?);
+        let exchange = self.submit(command, data);
+        self.exchange = Some(self.note_timeout(exchange)?);
         Ok(())
     }
 
     fn finish(&mut self, hand_off: bool) -> Result<Outcome<H::Transfer>> {
+        let outcome = self.finish_with_sense(hand_off);
+        self.note_timeout(outcome)
+    }
+
+    fn short_transfer_advice(&self) -> Option<&'static str> {
+        self.suspect_residue.then_some("if it only counts wrongly, pass --set usbstack:scsi-bot.ignore-residue=true")
+    }
+
+    /// Reset recovery, or a port reset after silence or where reset recovery did not help.
+    /// If the one fails or is not granted, the other is tried.
+    fn recover(&mut self) -> Result<()> {
+        self.exchange = None;
+        let port_first = std::mem::take(&mut self.just_reset) | std::mem::take(&mut self.timed_out);
+        match self.reset(port_first) {
+            Ok(()) => Ok(()),
+            Err(error @ (Error::Interrupted | Error::NoDevice)) => Err(error.into()),
+            Err(_) => Ok(self.reset(!port_first)?),
+        }
+    }
+}
+
+impl<H: Host> BulkOnly<H> {
+    /// Whether to believe that all data moved, whatever the device's `dCSWDataResidue` says. Devices that are
+    /// known or seen to count wrongly get this without being asked.
+    pub fn set_ignore_residue(&mut self, ignore: bool) {
+        self.ignores_residue = ignore;
+    }
+
+    fn finish_with_sense(&mut self, hand_off: bool) -> Result<Outcome<H::Transfer>> {
         let exchange = self.exchange.take().expect("a command was started");
         let unit = exchange.command.unit;
         let (passed, outcome) = self.complete(exchange, hand_off)?;
@@ -120,28 +163,20 @@ impl<H: Host + Clone> Transport for BulkOnly<H> {
         Ok(if sense.is_recovered() { outcome } else { Outcome::Failed(sense) })
     }
 
-    /// Reset recovery. If that fails, or did not help last time, the port is reset.
-    fn recover(&mut self) -> Result<()> {
-        self.exchange = None;
-        if !std::mem::take(&mut self.just_reset) {
-            match self.reset_recovery() {
-                Ok(()) => self.just_reset = true,
-                Err(error @ (Error::Interrupted | Error::NoDevice)) => return Err(error.into()),
-                Err(_) => {}
-            }
-        }
-        if !self.just_reset {
-            self.handle.reset()?;
-        }
-        Ok(())
+    fn note_timeout<R>(&mut self, result: Result<R>) -> Result<R> {
+        result.inspect_err(|error| self.timed_out = error.kind == ErrorKind::Timeout)
     }
-}
 
-impl<H: Host> BulkOnly<H> {
-    /// 5.3.4.
-    fn reset_recovery(&self) -> usbstack_usb::Result<()> {
-        self.handle.transfer(Request::control_out(TransferSetup::new(0x21, RESET, 0, self.interface.into()), &[]))?;
+    fn reset(&mut self, port: bool) -> usbstack_usb::Result<()> {
+        if port {
+            return self.handle.reset();
+        }
+        // 5.3.4: reset recovery.
+        self.handle
+            .transfer(Request::control_out(TransferSetup::new(CLASS_OUT, RESET, 0, self.interface.into()), &[]))?;
         self.handle.clear_halt(self.bulk_in)?;
-        self.handle.clear_halt(self.bulk_out)
+        self.handle.clear_halt(self.bulk_out)?;
+        self.just_reset = true;
+        Ok(())
     }
 }

@@ -5,7 +5,13 @@ use usbstack_storage::{ErrorKind, Result};
 use zerocopy::little_endian::U32;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
+const COMMAND_SIGNATURE: [u8; 4] = *b"USBC";
 const STATUS_SIGNATURE: [u8; 4] = *b"USBS";
+/// In `bmCBWFlags`.
+const DATA_IN: u8 = 0x80;
+// `bCSWStatus`.
+const COMMAND_PASSED: u8 = 0;
+const COMMAND_FAILED: u8 = 1;
 /// The smallest bulk packet. The others are its multiples.
 const PACKET_SIZE: usize = 8;
 
@@ -25,10 +31,10 @@ pub struct CommandWrapper {
 impl CommandWrapper {
     pub fn new(tag: u32, command: &Command, shortest_cdb: u8) -> Self {
         Self {
-            signature: *b"USBC",
+            signature: COMMAND_SIGNATURE,
             tag: tag.into(),
             length: command.length.into(),
-            flags: if command.direction == Direction::In { 0x80 } else { 0 },
+            flags: if command.direction == Direction::In { DATA_IN } else { 0 },
             unit: command.unit,
             cdb_length: command.cdb_length.max(shortest_cdb),
             cdb: command.cdb,
@@ -62,8 +68,8 @@ impl Status {
             Err(_) => "sent a status of the wrong length",
             Ok(wrapper) if wrapper.signature != STATUS_SIGNATURE => "sent a status with a wrong signature",
             Ok(wrapper) if wrapper.tag != tag => "sent the status of another command",
-            Ok(StatusWrapper { status: status @ (0 | 1), residue, .. }) => {
-                return Ok(Self { passed: status == 0, residue: residue.get() });
+            Ok(StatusWrapper { status: status @ (COMMAND_PASSED | COMMAND_FAILED), residue, .. }) => {
+                return Ok(Self { passed: status == COMMAND_PASSED, residue: residue.get() });
             }
             Ok(_) => "reported a phase error",
         };

@@ -16,6 +16,11 @@ const WRITE_16: u8 = 0x8a;
 const READ_CAPACITY_16: [u8; 2] = [0x9e, 0x10];
 const REPORT_LUNS: u8 = 0xa0;
 
+/// SBC-3, 5.25: a bit of START STOP UNIT.
+const START: u8 = 1;
+/// SPC-4, 6.11: a page code of MODE SENSE.
+const ALL_PAGES: u8 = 0x3f;
+
 /// Enough for a hard disk to spin up.
 const TIMEOUT_MS: u32 = 20_000;
 /// A full-speed link on a busy bus still moves this much.
@@ -24,10 +29,14 @@ const FLUSH_TIMEOUT_MS: u32 = 60_000;
 /// For commands that need no medium to move, and that we can do without.
 const BRIEF_TIMEOUT_MS: u32 = 2_000;
 
+/// Which way a command's data goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
+    /// It has no data.
     None,
+    /// From the device.
     In,
+    /// To the device.
     Out,
 }
 
@@ -35,13 +44,17 @@ pub enum Direction {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Command {
+    /// The logical unit number.
     pub unit: u8,
     /// The command descriptor block, padded with zeros.
     pub cdb: [u8; 16],
+    /// How many bytes of `cdb` are the command.
     pub cdb_length: u8,
+    /// Which way its data goes.
     pub direction: Direction,
     /// Bytes of data.
     pub length: u32,
+    /// For each of its transfers.
     pub timeout_ms: u32,
     /// A reply with fewer bytes is of no use.
     pub(crate) needed: u32,
@@ -125,13 +138,13 @@ impl Command {
         Self::new(unit, &[&[TEST_UNIT_READY, 0, 0, 0, 0, 0]])
     }
 
-    /// Finds out quickly whether the device answers at all.
-    pub(crate) fn ping(unit: u8) -> Self {
-        Self::test_unit_ready(unit).brief()
+    /// Finds out whether the device answers at all.
+    pub(crate) fn ping(unit: u8, timeout_ms: u32) -> Self {
+        Self { timeout_ms, ..Self::test_unit_ready(unit) }
     }
 
     pub(crate) fn start_unit(unit: u8) -> Self {
-        Self::new(unit, &[&[START_STOP_UNIT, 0, 0, 0, 1, 0]])
+        Self::new(unit, &[&[START_STOP_UNIT, 0, 0, 0, START, 0]])
     }
 
     pub(crate) fn inquiry(unit: u8) -> Self {
@@ -141,7 +154,7 @@ impl Command {
 
     /// All pages in 192 bytes: Windows asks this way, and some sticks hang on any other.
     pub(crate) fn mode_sense(unit: u8) -> Self {
-        Self::new(unit, &[&[MODE_SENSE_6, 0, 0x3f, 0, 192, 0]]).reading(192, 0).brief()
+        Self::new(unit, &[&[MODE_SENSE_6, 0, ALL_PAGES, 0, 192, 0]]).reading(192, 0).brief()
     }
 
     pub(crate) fn read_capacity_10(unit: u8) -> Self {

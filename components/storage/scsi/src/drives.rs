@@ -21,6 +21,7 @@ const MAX_TRANSFER_SUPERSPEED: u32 = 1 << 20;
 pub struct Drives<T: Transport> {
     host: T::Host,
     open: RefCell<BTreeMap<Address, Rc<Opened<T>>>>,
+    configure: fn(&mut T) -> Result<()>,
 }
 
 /// The bus and the address, which differ after a replug.
@@ -63,7 +64,12 @@ impl<D: Device> Found<D> {
 impl<T: Transport> Drives<T> {
     /// Touches no device until it is asked for disks.
     pub fn new(host: T::Host) -> Self {
-        Self { host, open: RefCell::default() }
+        Self { host, open: RefCell::default(), configure: |_| Ok(()) }
+    }
+
+    /// Has `configure` applied to each drive's transport before its first command. An error refuses the drive.
+    pub fn configured(self, configure: fn(&mut T) -> Result<()>) -> Self {
+        Self { configure, ..self }
     }
 
     fn select(&self, choice: Option<u32>) -> Result<(u32, Rc<Opened<T>>)> {
@@ -110,7 +116,8 @@ impl<T: Transport> Drives<T> {
         };
         let handle = claim().map_err(|e: usb::Error| Error::from(e).kind.because(e.opening(device.descriptor())))?;
         let named = |error: Error| error.context(&name);
-        let transport = T::attach(&self.host, device, handle, configuration, interface).map_err(named)?;
+        let mut transport = T::attach(&self.host, device, handle, configuration, interface).map_err(named)?;
+        (self.configure)(&mut transport)?;
         let mut link = Link::new(self.host.clone(), transport);
         let units = link.unit_numbers().map_err(named)?.into_iter().map(|number| (number, None)).collect();
         let max_transfer =
@@ -150,8 +157,8 @@ impl<T: Transport> Opened<T> {
                 Err(error) => errors.push(error),
             }
         }
-        let dullness = |error: &Error| (error.kind == ErrorKind::NoDisk, error.kind == ErrorKind::NoMedium);
-        errors.into_iter().min_by_key(dullness).filter(|_| usable.is_empty()).map_or(Ok(usable), Err)
+        let vagueness = |error: &Error| (error.kind == ErrorKind::NoDisk, error.kind == ErrorKind::NoMedium);
+        errors.into_iter().min_by_key(vagueness).filter(|_| usable.is_empty()).map_or(Ok(usable), Err)
     }
 }
 

@@ -3,6 +3,8 @@
 //! A [`Transport`] carries commands. [`Drives`] makes a `Block` of it: it finds drives, starts their units,
 //! retries, reads ahead by hints and writes behind.
 
+#![deny(missing_docs)]
+
 mod command;
 mod disk;
 mod drives;

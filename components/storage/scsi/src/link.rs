@@ -9,10 +9,12 @@ use usbstack_usb::Host;
 use crate::sense::Remedy;
 use crate::{Command, Outcome, Sense, TransferOf, Transport};
 
-/// Tries for a command that fails for no lasting reason.
+/// Tries for a command that the drive fails for no lasting reason, and as many for one that needs a reset.
 const MAX_ATTEMPTS: u32 = 4;
 /// Fewer, because each costs a whole timeout.
-const MAX_TIMEOUTS: u32 = 2;
+const MAX_TIMEOUTS: u32 = 3;
+/// How long a silent device gets to answer TEST UNIT READY, with a reset before each. A hard disk may need the last.
+const PING_TIMEOUTS_MS: [u32; 3] = [2_000, 4_000, 15_000];
 /// How long a unit may take to become ready.
 const MAX_WAIT: Duration = Duration::from_secs(15);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
@@ -73,8 +75,8 @@ impl<T: Transport> Link<T> {
         Err(ErrorKind::NoMedium.because("the medium was removed or changed while it was open"))
     }
 
-    /// For a failure that is nobody's to hear, unless it is an interrupt: that is kept for the next call.
-    pub fn overlook<R>(&mut self, result: Result<R>) {
+    /// Drops an error that has no caller to go to. An interrupt is kept for the next call.
+    pub fn keep_interrupt<R>(&mut self, result: Result<R>) {
         self.interrupted |= result.is_err_and(|error| error.kind == ErrorKind::Interrupted);
     }
 
@@ -116,7 +118,7 @@ impl<T: Transport> Link<T> {
             self.unfinished.clear();
             self.needs_recovery = true;
             let recovered = self.recover();
-            self.overlook(recovered);
+            self.keep_interrupt(recovered);
         })
     }
 
@@ -140,7 +142,7 @@ impl<T: Transport> Link<T> {
     /// Tries until it works or there is no hope.
     pub fn run(&mut self, command: &Command, data: &[u8]) -> Result<Vec<u8>> {
         let first = self.attempt(command, data);
-        Ok(self.persist(command, data, first)??)
+        Ok(self.retry_after(command, data, first)??)
     }
 
     /// A drive may drop what it could not write, so a retry saves the rest of its cache but proves nothing.
@@ -160,7 +162,7 @@ impl<T: Transport> Link<T> {
     }
 
     /// Goes on from a first try. The outer error is the transport's.
-    pub fn persist(&mut self, command: &Command, data: &[u8], first: Attempt<T>) -> Result<Answer> {
+    pub fn retry_after(&mut self, command: &Command, data: &[u8], first: Attempt<T>) -> Result<Answer> {
         self.retry(command, first, |link| link.attempt(command, data))
     }
 
@@ -170,25 +172,38 @@ impl<T: Transport> Link<T> {
         mut attempt: Attempt<T>,
         again: impl Fn(&mut Self) -> Attempt<T>,
     ) -> Result<Answer> {
-        let (mut failures, mut timeouts, mut waited) = (0, 0, Duration::ZERO);
+        // Counted apart, so that earlier failures never cost the try that follows a reset.
+        let (mut failures, mut resets, mut timeouts, mut waited) = (0, 0, 0, Duration::ZERO);
+        let may_repeat = |count: &mut u32, most| {
+            *count += 1;
+            *count < most
+        };
         loop {
-            failures += 1;
             match attempt {
                 Ok(Outcome::Done(bytes)) if bytes.len() >= command.needed as usize => return Ok(Ok(bytes)),
                 Ok(Outcome::Failed(sense)) => match sense.remedy() {
-                    Remedy::Retry if failures < MAX_ATTEMPTS => {}
+                    Remedy::Retry if may_repeat(&mut failures, MAX_ATTEMPTS) => {}
                     remedy @ (Remedy::Wait | Remedy::Start) if waited < MAX_WAIT => {
-                        failures -= 1;
-                        waited += self.wait_for(command.unit, remedy, waited)?;
+                        match self.wait_for(command.unit, remedy, waited) {
+                            Ok(pause) => waited += pause,
+                            Err(error) => {
+                                attempt = Err(error);
+                                continue;
+                            }
+                        }
                     }
                     _ => return Ok(Err(sense)),
                 },
-                Ok(_) if failures < MAX_ATTEMPTS => {}
-                Ok(_) => return Err(ErrorKind::Protocol.because("the device keeps moving less data than it should")),
+                Ok(_) if may_repeat(&mut failures, MAX_ATTEMPTS) => {}
+                Ok(_) => return Err(self.short_transfer()),
                 Err(error) => match error.kind {
-                    ErrorKind::Stall | ErrorKind::Protocol if failures < MAX_ATTEMPTS => {}
-                    ErrorKind::Timeout if timeouts + 1 < MAX_TIMEOUTS => timeouts += 1,
-                    ErrorKind::Timeout => return Err(self.give_up(command.unit, error)),
+                    ErrorKind::Stall | ErrorKind::Protocol if may_repeat(&mut resets, MAX_ATTEMPTS) => {}
+                    ErrorKind::Timeout if !self.silent => {
+                        self.silent = !self.answers(command.unit)?;
+                        if self.silent || !may_repeat(&mut timeouts, MAX_TIMEOUTS) {
+                            return Err(error);
+                        }
+                    }
                     _ => return Err(error),
                 },
             }
@@ -213,10 +228,19 @@ impl<T: Transport> Link<T> {
     }
 
     /// A drive can hang on one bad block and still serve the others, so ask whether it is there at all.
-    fn give_up(&mut self, unit: u8, error: Error) -> Error {
-        let answer = self.attempt(&Command::ping(unit), &[]);
-        self.silent = answer.as_ref().is_err_and(|error| error.kind == ErrorKind::Timeout);
-        self.overlook(answer);
-        error
+    fn answers(&mut self, unit: u8) -> Result<bool> {
+        for timeout_ms in PING_TIMEOUTS_MS {
+            match self.attempt(&Command::ping(unit, timeout_ms), &[]) {
+                Err(error) if is_final(&error) => return Err(error),
+                Err(error) if error.kind == ErrorKind::Timeout => {}
+                _ => return Ok(true),
+            }
+        }
+        Ok(false)
+    }
+
+    fn short_transfer(&self) -> Error {
+        let advice = self.transport.short_transfer_advice().map(|advice| format!("; {advice}")).unwrap_or_default();
+        ErrorKind::Protocol.because(format!("the device keeps moving less data than it should{advice}"))
     }
 }

@@ -20,7 +20,7 @@ pub struct Piece {
 }
 
 /// A read that was started. Those that have finished come first in the drive's list.
-pub struct Ahead<T: Transport> {
+pub struct ReadAhead<T: Transport> {
     span: Span,
     outcome: Option<Outcome<TransferOf<T>>>,
 }
@@ -88,7 +88,7 @@ impl<T: Transport> Drive<T> {
     fn fetch(&mut self, piece: &Piece, next: impl Iterator<Item = Piece>) -> Attempt<T> {
         if self.find(piece).is_none() {
             while !self.has_room(&piece.span) {
-                self.land()?;
+                self.finish_read()?;
             }
             self.start(piece.span)?;
             self.start_while_room(next)?;
@@ -98,14 +98,14 @@ impl<T: Transport> Drive<T> {
             if self.ahead[index].outcome.is_some() {
                 return Ok(self.ahead.remove(index).and_then(|ahead| ahead.outcome).expect("it has finished"));
             }
-            self.land()?;
+            self.finish_read()?;
         }
     }
 
     /// Reads only the blocks that are wanted now, alone and by value.
     fn read_again(&mut self, piece: &Piece, length: u32, first: Attempt<T>) -> Result<Chunk<TransferOf<T>>> {
-        self.land_all()?;
-        let bytes = self.link.persist(&piece.span.read(), &[], first)??;
+        self.finish_reads()?;
+        let bytes = self.link.retry_after(&piece.span.read(), &[], first)??;
         Ok(piece.cut(&piece.span, bytes, length).expect("the command needs a whole block"))
     }
 
@@ -113,7 +113,7 @@ impl<T: Transport> Drive<T> {
     fn start_ahead(&mut self, wanted: impl Iterator<Item = Piece>) {
         let started = self.start_while_room(wanted).and_then(|()| self.link.advance());
         self.forget_dropped();
-        self.link.overlook(started);
+        self.link.keep_interrupt(started);
     }
 
     fn start_while_room(&mut self, wanted: impl Iterator<Item = Piece>) -> Result<()> {
@@ -136,12 +136,12 @@ impl<T: Transport> Drive<T> {
 
     fn start(&mut self, span: Span) -> Result<()> {
         self.link.start(&span.read(), &[]).inspect_err(|_| self.forget_dropped())?;
-        self.ahead.push_back(Ahead { span, outcome: None });
+        self.ahead.push_back(ReadAhead { span, outcome: None });
         Ok(())
     }
 
     /// Waits for the oldest unfinished read.
-    fn land(&mut self) -> Result<()> {
+    fn finish_read(&mut self) -> Result<()> {
         let index = self.ahead.len() - self.link.unfinished();
         let outcome = self.link.finish(true).inspect_err(|_| self.forget_dropped())?;
         self.ahead[index].outcome = Some(outcome);
@@ -149,10 +149,10 @@ impl<T: Transport> Drive<T> {
     }
 
     /// Waits for every unfinished read. Only an interrupt makes it fail.
-    pub fn land_all(&mut self) -> Result<()> {
+    pub fn finish_reads(&mut self) -> Result<()> {
         while self.link.unfinished() > 0 {
-            let landed = self.land();
-            self.link.overlook(landed);
+            let finished = self.finish_read();
+            self.link.keep_interrupt(finished);
         }
         self.link.report_interrupt()
     }

@@ -6,6 +6,15 @@ use zerocopy::{FromBytes, FromZeros, IntoBytes};
 /// As many as bulk-only can address.
 pub const MAX_UNITS: usize = 16;
 
+// SPC-4, 6.6.2: peripheral device types.
+const DIRECT_ACCESS: u8 = 0x00;
+const CD_DVD: u8 = 0x05;
+const SIMPLIFIED_DIRECT_ACCESS: u8 = 0x0e;
+/// Anything above it has a peripheral qualifier, which also says that no device is there.
+const NO_DEVICE_TYPE: u8 = 0x1f;
+/// SBC-3, 6.4.1: the WP bit of the device-specific parameter.
+const WRITE_PROTECT: u8 = 0x80;
+
 /// A reply whose missing tail reads as zeros, as SPC-4, 4.2.5.6 lets a device cut it anywhere.
 pub fn padded<T: FromBytes + IntoBytes>(bytes: &[u8]) -> T {
     let mut reply = <T as FromZeros>::new_zeroed();
@@ -29,10 +38,9 @@ impl Inquiry {
     /// What it is instead, if it is not a disk.
     pub fn other_kind(&self) -> Option<&'static str> {
         match self.peripheral {
-            // Direct access, and its simplified form.
-            0x00 | 0x0e => None,
-            0x05 => Some("a CD drive"),
-            0x1f.. => Some("not connected"),
+            DIRECT_ACCESS | SIMPLIFIED_DIRECT_ACCESS => None,
+            CD_DVD => Some("a CD drive"),
+            NO_DEVICE_TYPE.. => Some("not connected"),
             _ => Some("another kind of device"),
         }
     }
@@ -70,7 +78,7 @@ pub struct ModeHeader {
 
 impl ModeHeader {
     pub fn write_protected(&self) -> bool {
-        self.device_specific & 0x80 != 0
+        self.device_specific & WRITE_PROTECT != 0
     }
 }
 

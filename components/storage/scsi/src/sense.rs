@@ -4,6 +4,13 @@ use usbstack_storage::{Error, ErrorKind};
 
 use crate::reply::padded;
 
+// Response codes: the format, and whether the error is about this command or an earlier one.
+const FIXED_CURRENT: u8 = 0x70;
+const FIXED_DEFERRED: u8 = 0x71;
+const DESCRIPTOR_CURRENT: u8 = 0x72;
+const DESCRIPTOR_DEFERRED: u8 = 0x73;
+
+// Sense keys.
 const RECOVERED_ERROR: u8 = 0x1;
 const NOT_READY: u8 = 0x2;
 const MEDIUM_ERROR: u8 = 0x3;
@@ -13,6 +20,7 @@ const UNIT_ATTENTION: u8 = 0x6;
 const DATA_PROTECT: u8 = 0x7;
 const ABORTED_COMMAND: u8 = 0xb;
 
+// Additional sense codes.
 const UNIT_NOT_READY: u8 = 0x04;
 const UNKNOWN_COMMAND: u8 = 0x20;
 const WRITE_PROTECTED: u8 = 0x27;
@@ -54,11 +62,16 @@ impl Sense {
         let data: [u8; 14] = padded(data);
         let response_code = data[0] & 0x7f;
         let [key, code, qualifier] = match response_code {
-            0x70 | 0x71 => [data[2], data[12], data[13]],
-            0x72 | 0x73 => [data[1], data[2], data[3]],
+            FIXED_CURRENT | FIXED_DEFERRED => [data[2], data[12], data[13]],
+            DESCRIPTOR_CURRENT | DESCRIPTOR_DEFERRED => [data[1], data[2], data[3]],
             _ => [0; 3],
         };
-        Self { key: key & 0xf, code, qualifier, deferred: matches!(response_code, 0x71 | 0x73) }
+        Self {
+            key: key & 0xf,
+            code,
+            qualifier,
+            deferred: matches!(response_code, FIXED_DEFERRED | DESCRIPTOR_DEFERRED),
+        }
     }
 
     /// The command did succeed, with some effort.

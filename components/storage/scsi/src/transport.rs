@@ -25,6 +25,7 @@ pub enum Outcome<T> {
     Held(T),
     /// It claims success, but too little was moved.
     Short,
+    /// It failed, for this reason.
     Failed(Sense),
 }
 
@@ -33,6 +34,7 @@ pub enum Outcome<T> {
 /// After an error from `start`, `advance` or `finish`, no unfinished command counts any more, and `recover` is
 /// called before the next one. Transports do not retry.
 pub trait Transport: Sized {
+    /// The source of devices and of time.
     type Host: Host + Clone;
 
     /// The `bInterfaceProtocol` that it drives.
@@ -64,6 +66,11 @@ pub trait Transport: Sized {
 
     /// Waits for the oldest unfinished command. Only with `hand_off` may the outcome be [`Outcome::Held`].
     fn finish(&mut self, hand_off: bool) -> Result<Outcome<TransferOf<Self>>>;
+
+    /// What a user can do about commands that keep moving too little, if the transport knows of a likely cause.
+    fn short_transfer_advice(&self) -> Option<&'static str> {
+        None
+    }
 
     /// Drops the unfinished commands and makes the device ready for a new one.
     fn recover(&mut self) -> Result<()>;

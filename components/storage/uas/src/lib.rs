@@ -17,7 +17,7 @@ use usbstack_usb::{
 use zerocopy::IntoBytes;
 
 use pipes::Pipes;
-use units::{CommandUnit, Notice, Verdict, violation};
+use units::{CommandUnit, StatusUnit, TaskResult, violation};
 
 /// The `Block` of UAS drives: `Uas::new(host)`.
 pub type Uas<H> = Drives<AttachedScsi<H>>;
@@ -30,7 +30,7 @@ pub struct AttachedScsi<H: Host> {
     /// Oldest first.
     tasks: VecDeque<Task<H::Transfer>>,
     /// Without streams: the one read of the status pipe.
-    listening: Option<H::Transfer>,
+    status_read: Option<H::Transfer>,
     handle: H::Handle,
     interface: u8,
     alternate: u8,
@@ -46,7 +46,7 @@ struct Task<T> {
     data: Option<T>,
     /// With streams: its own read of the status pipe.
     status: Option<T>,
-    verdict: Option<Verdict>,
+    result: Option<TaskResult>,
 }
 
 impl<H: Host + Clone> Transport for AttachedScsi<H> {
@@ -65,7 +65,7 @@ impl<H: Host + Clone> Transport for AttachedScsi<H> {
     ) -> Result<Self> {
         let transport = Self {
             tasks: VecDeque::new(),
-            listening: None,
+            status_read: None,
             pipes: Pipes::fetch(device, &handle, configuration, interface)?,
             handle,
             interface: interface.interface_number,
@@ -84,7 +84,7 @@ impl<H: Host + Clone> Transport for AttachedScsi<H> {
     fn start(&mut self, command: &Command, data: &[u8]) -> Result<()> {
         self.last_tag = self.last_tag % TAGS + 1;
         let tag = self.last_tag;
-        let mut task = Task { tag, command: *command, sending: None, data: None, status: None, verdict: None };
+        let mut task = Task { tag, command: *command, sending: None, data: None, status: None, result: None };
         if self.streams {
             task.status = Some(self.read_status(&task)?);
             task.data = self.move_data(&task, data)?;
@@ -93,31 +93,31 @@ impl<H: Host + Clone> Transport for AttachedScsi<H> {
         let request = Request::write(TransferType::Bulk, self.pipes.command, unit.as_bytes());
         task.sending = Some(self.handle.submit(request.timeout_ms(command.timeout_ms))?);
         self.tasks.push_back(task);
-        self.listen()?;
+        self.queue_status_read()?;
         // A write is alone, and its bytes are only borrowed: they must be submitted before this returns.
-        if !self.streams && command.direction == Direction::Out { self.await_notice(data) } else { Ok(()) }
+        if !self.streams && command.direction == Direction::Out { self.await_status_unit(data) } else { Ok(()) }
     }
 
     /// Without streams, no data moves until the device has said whose is next.
     fn advance(&mut self) -> Result<()> {
-        let idle = self.tasks.iter().all(|task| task.data.is_none() || task.verdict.is_some());
-        if idle && self.listening.is_some() { self.await_notice(&[]) } else { Ok(()) }
+        let idle = self.tasks.iter().all(|task| task.data.is_none() || task.result.is_some());
+        if idle && self.status_read.is_some() { self.await_status_unit(&[]) } else { Ok(()) }
     }
 
     fn finish(&mut self, hand_off: bool) -> Result<Outcome<H::Transfer>> {
-        let verdict = loop {
-            match self.tasks[0].verdict {
-                Some(verdict) => break verdict,
-                None => self.await_notice(&[])?,
+        let result = loop {
+            match self.tasks[0].result {
+                Some(result) => break result,
+                None => self.await_status_unit(&[])?,
             }
         };
-        let task = self.tasks.pop_front().expect("a command was started");
-        Ok(match (verdict, task.data) {
+        let mut task = self.tasks.pop_front().expect("a command was started");
+        if hand_off {
+            task.cancel_data();
+        }
+        Ok(match (result, task.data) {
             (Err(sense), _) => Outcome::Failed(sense),
-            (Ok(()), Some(data)) if hand_off => {
-                close_off(&data);
-                Outcome::Held(data)
-            }
+            (Ok(()), Some(data)) if hand_off => Outcome::Held(data),
             (Ok(()), Some(data)) => Outcome::Done(data.wait()?),
             (Ok(()), None) if task.command.direction == Direction::Out => Outcome::Short,
             (Ok(()), None) => Outcome::Done(Vec::new()),
@@ -127,23 +127,30 @@ impl<H: Host + Clone> Transport for AttachedScsi<H> {
     /// Resets the port, as Linux does: too many bridges get task management wrong.
     fn recover(&mut self) -> Result<()> {
         self.tasks.clear();
-        self.listening = None;
+        self.status_read = None;
         if self.streams {
             // They are gone already if the last recovery stopped half way.
             let _ = self.handle.free_streams(&self.pipes.streamed());
         }
-        self.handle.reset()?;
-        if self.alternate != 0 {
+        // A grant for part of a device allows no port reset. Selecting the setting again is the next best thing.
+        let refused = match self.handle.reset() {
+            Err(usb::Error::Access) => true,
+            reset => reset.map(|()| false)?,
+        };
+        if self.alternate != 0 || refused {
             self.handle.set_alternate(self.interface, self.alternate)?;
         }
         self.allocate_streams()
     }
 }
 
-/// A read that its command left unfinished would take the data of the next command on its pipe or stream.
-fn close_off(data: &impl Transfer) {
-    // It does nothing to a transfer that has finished, as this one should have.
-    let _ = data.cancel();
+impl<T: Transfer> Task<T> {
+    /// Ends the data transfer of a command that is over: left pending, it would take the next command's data.
+    /// One that had not finished is dropped, since awaiting it would say `interrupted`, as after Ctrl-C.
+    fn cancel_data(&mut self) {
+        // A cancel does nothing to a transfer that has finished, and only one that was cut short refuses a second.
+        self.data.take_if(|data| data.cancel().is_ok() && data.cancel().is_err());
+    }
 }
 
 impl<H: Host> AttachedScsi<H> {
@@ -164,7 +171,7 @@ impl<H: Host> AttachedScsi<H> {
     }
 
     fn read_status(&self, task: &Task<H::Transfer>) -> usb::Result<H::Transfer> {
-        self.submit(task, Request::read(TransferType::Bulk, self.pipes.status, Notice::MAX_LENGTH))
+        self.submit(task, Request::read(TransferType::Bulk, self.pipes.status, StatusUnit::MAX_LENGTH))
     }
 
     fn move_data(&self, task: &Task<H::Transfer>, data: &[u8]) -> usb::Result<Option<H::Transfer>> {
@@ -177,39 +184,39 @@ impl<H: Host> AttachedScsi<H> {
     }
 
     /// Without streams, keeps one read on the status pipe while any command has yet to end.
-    fn listen(&mut self) -> Result<()> {
+    fn queue_status_read(&mut self) -> Result<()> {
         if !self.streams
-            && self.listening.is_none()
-            && let Some(task) = self.tasks.iter().find(|task| task.verdict.is_none())
+            && self.status_read.is_none()
+            && let Some(task) = self.tasks.iter().find(|task| task.result.is_none())
         {
-            self.listening = Some(self.read_status(task)?);
+            self.status_read = Some(self.read_status(task)?);
         }
         Ok(())
     }
 
     /// Waits for one unit on the status pipe and acts on it. A command can cause two at most.
-    fn await_notice(&mut self, data: &[u8]) -> Result<()> {
-        let oldest = self.tasks.iter_mut().find(|task| task.verdict.is_none()).expect("a command has yet to end");
+    fn await_status_unit(&mut self, data: &[u8]) -> Result<()> {
+        let oldest = self.tasks.iter_mut().find(|task| task.result.is_none()).expect("a command has yet to end");
         oldest.sending.take().map(Transfer::wait).transpose()?;
         let expected = self.streams.then_some(oldest.tag);
-        let status = oldest.status.take().or_else(|| self.listening.take()).expect("its status is being read");
-        let (tag, notice) = Notice::parse(&status.wait()?)?;
-        let named = self.tasks.iter().position(|task| task.tag == tag && task.verdict.is_none());
+        let status = oldest.status.take().or_else(|| self.status_read.take()).expect("its status is being read");
+        let (tag, unit) = StatusUnit::parse(&status.wait()?)?;
+        let named = self.tasks.iter().position(|task| task.tag == tag && task.result.is_none());
         let index = named.filter(|_| expected.is_none_or(|expected| expected == tag));
         let index = index.ok_or_else(|| violation("sent the status of another command"))?;
         let task = &self.tasks[index];
-        match notice {
-            Notice::Ready(direction) if direction == task.command.direction && task.data.is_none() => {
+        match unit {
+            StatusUnit::Ready(direction) if direction == task.command.direction && task.data.is_none() => {
                 self.tasks[index].data = self.move_data(task, data)?;
             }
-            Notice::Ready(_) => return Err(violation("asked to move data that the command does not have")),
-            Notice::Ended(verdict) => {
-                if let Some(data) = task.data.as_ref().filter(|_| self.tasks.len() > 1) {
-                    close_off(data);
+            StatusUnit::Ready(_) => return Err(violation("asked to move data that the command does not have")),
+            StatusUnit::Ended(result) => {
+                if self.tasks.len() > 1 {
+                    self.tasks[index].cancel_data();
                 }
-                self.tasks[index].verdict = Some(verdict);
+                self.tasks[index].result = Some(result);
             }
         }
-        self.listen()
+        self.queue_status_read()
     }
 }

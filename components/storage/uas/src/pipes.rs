@@ -6,6 +6,12 @@ use usbstack_usb::{ConfigurationDescriptor, Device, InterfaceDescriptor};
 const ENDPOINT: u8 = 5;
 const PIPE_USAGE: u8 = 0x24;
 
+// 5.3.3.5: pipe ids.
+const COMMAND: u8 = 1;
+const STATUS: u8 = 2;
+const DATA_IN: u8 = 3;
+const DATA_OUT: u8 = 4;
+
 /// Endpoint addresses.
 #[derive(Clone, Copy)]
 pub struct Pipes {
@@ -32,19 +38,20 @@ impl Pipes {
         for descriptor in descriptors {
             match descriptor[1..] {
                 [ENDPOINT, address, ..] => endpoint = Some(address),
-                [PIPE_USAGE, id @ 1..=4, ..] => by_id[usize::from(id - 1)] = endpoint,
+                [PIPE_USAGE, id @ COMMAND..=DATA_OUT, ..] => by_id[usize::from(id - COMMAND)] = endpoint,
                 _ => {}
             }
         }
-        let pipe = |index: usize, is_in: bool| {
+        let pipe = |id: u8, is_in: bool| {
             let mut endpoints = interface.endpoints.iter().filter(|endpoint| endpoint.is_in() == is_in);
-            by_id[index].filter(|&address| endpoints.any(|endpoint| endpoint.endpoint_address == address))
+            by_id[usize::from(id - COMMAND)]
+                .filter(|&address| endpoints.any(|endpoint| endpoint.endpoint_address == address))
         };
         Some(Self {
-            command: pipe(0, false)?,
-            status: pipe(1, true)?,
-            data_in: pipe(2, true)?,
-            data_out: pipe(3, false)?,
+            command: pipe(COMMAND, false)?,
+            status: pipe(STATUS, true)?,
+            data_in: pipe(DATA_IN, true)?,
+            data_out: pipe(DATA_OUT, false)?,
         })
     }
 

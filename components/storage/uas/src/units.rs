@@ -52,20 +52,20 @@ struct SenseFields {
 }
 
 /// A command's end: success, or why not.
-pub type Verdict = std::result::Result<(), Sense>;
+pub type TaskResult = std::result::Result<(), Sense>;
 
 /// What comes on the status pipe.
-pub enum Notice {
+pub enum StatusUnit {
     /// The device wants to move the command's data.
     Ready(Direction),
-    Ended(Verdict),
+    Ended(TaskResult),
 }
 
 pub fn violation(what: &str) -> Error {
     ErrorKind::Protocol.because(format!("the device {what}"))
 }
 
-impl Notice {
+impl StatusUnit {
     /// With the longest sense data that SPC-4 allows.
     pub const MAX_LENGTH: u32 = (size_of::<Header>() + size_of::<SenseFields>() + 252) as u32;
 
@@ -73,7 +73,7 @@ impl Notice {
     pub fn parse(bytes: &[u8]) -> Result<(u16, Self)> {
         let cut_short = || violation("sent a status that is cut short");
         let (header, rest) = Header::read_from_prefix(bytes).map_err(|_| cut_short())?;
-        let notice = match header.id {
+        let unit = match header.id {
             READ_READY => Self::Ready(Direction::In),
             WRITE_READY => Self::Ready(Direction::Out),
             SENSE => {
@@ -89,6 +89,6 @@ impl Notice {
             RESPONSE => return Err(violation("rejected a command as malformed")),
             _ => return Err(violation("sent a status of an unknown kind")),
         };
-        Ok((header.tag.get(), notice))
+        Ok((header.tag.get(), unit))
     }
 }

@@ -1,11 +1,11 @@
 //! The emulated stick's flags, through the real binary and the real components.
 
-use std::fs;
+use std::fs::{self, File};
 use std::process::Command;
 
 use tempfile::TempDir;
 use usbstack_emulator::storage::Fault;
-use usbstack_testkit::{Run, mkfs, noise, tool};
+use usbstack_testkit::{Run, bash, mkfs, noise, tool, under};
 
 use crate::common::usbstack;
 
@@ -81,6 +81,7 @@ fn wrong_flags_and_images_say_what_to_do() {
     fs::write(folder.0.path().join("empty.img"), []).unwrap();
     for (line, code, advice) in [
         ("--fault bad-tag ls", 1, "add -i IMAGE"),
+        ("--emulate with-keyboard ls", 1, "add -i IMAGE"),
         ("-i a.img --fault bad-tags ls", 2, "bad-tag, "),
         ("-i missing.img ls", 1, "cannot open the image missing.img"),
         ("-i . ls", 1, "is a directory"),
@@ -89,6 +90,49 @@ fn wrong_flags_and_images_say_what_to_do() {
         let message = folder.usbstack(line).fails(code);
         assert!(message.contains(advice), "{line}: {message}");
     }
+}
+
+#[test]
+fn a_stick_that_is_also_something_else_lists_as_that_and_still_reads() {
+    let folder = Folder::new("512");
+    let flags = "--emulate with-keyboard,with-network";
+    let listing = folder.usbstack(&format!("-i a.img {flags} list -v")).succeeds().to_lowercase();
+    assert!(listing.contains("hid") && listing.contains("cdc"), "{listing}");
+    folder.assert_copies(flags);
+    folder.assert_copies(&format!("{flags},uas-only --dep usbstack:scsi-bot=uas"));
+}
+
+#[test]
+fn an_image_opens_with_the_sector_size_that_it_states_unless_the_flag_says_otherwise() {
+    let folder = Folder::new("4096");
+    let script = "mv a.img volume; truncate -s 70M a.img; printf 'g\\nn\\n1\\n256\\n\\nw\\n' | fdisk -b 4096 a.img
+        dd if=volume of=a.img bs=1M seek=1 conv=notrunc,sparse";
+    bash(script).current_dir(&folder.0).succeeds();
+    folder.assert_copies("");
+    assert!(folder.usbstack("-i a.img --stick-sector-size 512 ls").fails(1).contains("4096-byte"));
+}
+
+#[test]
+fn readers_of_an_image_work_together_and_never_beside_a_writer() {
+    let folder = Folder::new("512");
+    let other = File::open(folder.0.path().join("a.img")).unwrap();
+    other.lock_shared().unwrap();
+    folder.assert_copies("");
+    assert!(folder.usbstack("-i a.img rm ::/data").fails(1).ends_with("for writing: in use by another program\n"));
+    other.lock().unwrap();
+    assert!(folder.usbstack("-i a.img ls").fails(1).ends_with("a.img: another program has it open for writing\n"));
+}
+
+#[test]
+fn an_image_that_cannot_grow_is_not_called_damaged() {
+    let folder = Folder::new("512");
+    // Fills the compile cache, which the limit would also stop.
+    folder.usbstack("-i a.img cp data ::/second").succeeds();
+    // As on a full disk, writes past a point fail, and the volume's tables before it do not.
+    let limited = ["env", "--ignore-signal=XFSZ", "prlimit", "--fsize=8000000"];
+    let message = under(&limited, &folder.usbstack("-i a.img cp data ::/third")).fails(1);
+    assert!(message.contains("the image a.img: File too large") && message.contains("no space is left"), "{message}");
+    assert!(!message.contains("damaged"), "{message}");
 }
 
 #[test]

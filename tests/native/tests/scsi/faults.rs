@@ -7,7 +7,7 @@ use usbstack_storage::{Block, Disk, ErrorKind, Form, Payload, Result};
 use usbstack_testkit::noise;
 use usbstack_uas::Uas;
 
-use crate::Setup;
+use crate::{Setup, TAIL};
 
 const SIZE: usize = 12 << 10;
 const COMMAND: usize = 2048;
@@ -25,8 +25,7 @@ on_each_transport!(
 
 /// Each kind, with a number that bites. Those that go by the real clock have tests of their own.
 fn kinds() -> impl Iterator<Item = String> {
-    let unhandled = ["last-sector-bug", "no-data", "no-space"];
-    let untimed = Fault::kinds().filter(move |(name, _)| !name.ends_with("=MS") && !unhandled.contains(name));
+    let untimed = Fault::kinds().filter(|(name, _)| !name.ends_with("=MS"));
     untimed.map(|(name, _)| name.replace("BLOCK", "9").replace("COUNT", "1"))
 }
 
@@ -45,7 +44,7 @@ fn writing(driver: &impl Block, rig: &Rig) -> Result<bool> {
 fn writing_at_once(driver: &impl Block, rig: &Rig) -> Result<bool> {
     let (mut disk, new) = (open(driver, Some(LARGE as u32))?, noise(2, LARGE));
     disk.write(0, &Payload::copy_of(&new))?;
-    disk.flush().map(|()| rig.contents() == new)
+    disk.flush().map(|()| rig.contents()[..LARGE] == new)
 }
 
 /// Runs `work`, which says whether the bytes are right, with each fault at each command that a clean run has.
@@ -60,6 +59,7 @@ fn sweep<B: Block>(setup: &Setup<B>, size: usize, work: impl Fn(&B, &Rig) -> Res
             "unplug" => Some(ErrorKind::Disconnected),
             "medium" => Some(ErrorKind::NoMedium),
             "max" => Some(ErrorKind::Device),
+            _ if fault.starts_with("no-space") => Some(ErrorKind::NoSpace),
             _ if fault.starts_with("bad-flush") => Some(ErrorKind::Device),
             _ => None,
         };
@@ -83,18 +83,18 @@ fn one_fault_at_any_command_of_a_write_is_survived_or_named(setup: &Setup<impl B
 }
 
 fn one_fault_in_a_large_write_is_survived_or_named(setup: &Setup<impl Block>) {
-    sweep(setup, LARGE, writing_at_once);
+    sweep(setup, LARGE + TAIL, writing_at_once);
 }
 
 fn an_interrupt_in_a_large_write_loses_nothing(setup: &Setup<impl Block>) {
     for at in 1.. {
-        let (rig, new, mut interrupts) = (setup.rig(&noise(1, LARGE)), noise(2, LARGE), 0);
+        let (rig, new, mut interrupts) = (setup.rig(&noise(1, LARGE + TAIL)), noise(2, LARGE), 0);
         rig.host.log().interrupt_at = Some(at);
         let driver = setup.driver(&rig);
         let mut disk = insist(&mut interrupts, || open(&driver, Some(LARGE as u32)));
         insist(&mut interrupts, || disk.write(0, &Payload::copy_of(&new)));
         insist(&mut interrupts, || disk.flush());
-        assert!(rig.contents() == new, "await {at}");
+        assert!(rig.contents()[..LARGE] == new, "await {at}");
         if interrupts == 0 {
             return;
         }
@@ -170,12 +170,7 @@ fn a_uas_read_that_passes_without_its_data_takes_no_later_bytes() {
         for offset in (512..SIZE).step_by(512) {
             assert!(*disk.read_data(offset as u64, 512, Form::Held, &[]).unwrap() == contents[offset..][..512]);
         }
-        let data = held.unwrap().into_data().map(|data| data.map(|data| data.to_vec())).map_err(|error| error.kind);
-        // Without streams the device never announced the data, so the read was sent again. With them, the
-        // transfer was cancelled.
-        let expected =
-            if speed == Speed::High { Ok(Some(contents[..512].to_vec())) } else { Err(ErrorKind::Interrupted) };
-        assert!(data == expected, "wrong bytes at {speed:?}");
+        assert!(*held.unwrap().into_data().unwrap().unwrap() == contents[..512], "wrong bytes at {speed:?}");
     }
 }
 

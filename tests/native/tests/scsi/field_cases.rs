@@ -15,6 +15,8 @@ use usbstack_testkit::noise;
 
 const SIZE: usize = 256 << 10;
 const STEP: usize = 32 << 10;
+/// To read it all. The last eight blocks take one each.
+const READS: u64 = (SIZE / STEP) as u64 + 8;
 /// One expiry of the status read that is queued behind the data.
 const BRIEF: Duration = Duration::from_millis(300);
 
@@ -167,7 +169,7 @@ fn a_stalled_write_is_sent_again_without_a_reset() {
 #[test]
 fn an_empty_packet_before_the_status_leaves_the_data_good() {
     for (rig, _) in survives(&["extra-packet"]) {
-        assert_eq!((rig.counts().reads, rig.counts().resets), ((SIZE / STEP) as u64, 0));
+        assert_eq!((rig.counts().reads, rig.counts().resets), (READS, 0));
     }
     for form in FORMS {
         assert_reads_right(&mut disk(&faulty(&["extra-packet"])), form);
@@ -181,7 +183,7 @@ fn the_residue_of_a_device_that_cannot_count_is_ignored() {
         let rig = faulty(&[fault]);
         let mut disk = disk(&rig);
         assert_reads_right(&mut disk, form);
-        assert_eq!(rig.counts().reads, (SIZE / STEP) as u64);
+        assert_eq!(rig.counts().reads, READS);
         disk.write(0, &Payload::Zeros(512)).and_then(|()| disk.flush()).unwrap();
         assert!(hands_off(&mut disk));
     }

@@ -4,7 +4,7 @@ use usbstack_native_tests::scsi::{FORMS, Rig, open, read_all};
 use usbstack_storage::{Block, Disk, ErrorKind, Payload};
 use usbstack_testkit::noise;
 
-use crate::Setup;
+use crate::{Setup, TAIL};
 
 const SIZE: usize = 8 << 10;
 const DEFERRED_WRITE_ERROR: &[u8] = &[0x71, 0, 3, 0, 0, 0, 0, 10, 0, 0, 0, 0, 0x0c, 0];
@@ -40,7 +40,7 @@ fn a_deferred_error_at_any_command_spares_it_and_fails_every_later_flush(setup: 
     for (sense, form) in [DEFERRED_WRITE_ERROR, IN_DESCRIPTOR_FORMAT].into_iter().zip(FORMS) {
         // Two writes, two reads and the flush.
         for later in 0..5 {
-            let (rig, new) = (setup.rig(&[0; SIZE]), noise(1, SIZE));
+            let (rig, new) = (setup.rig(&[0; SIZE + TAIL]), noise(1, SIZE));
             let driver = setup.driver(&rig);
             let mut disk = open(&driver, Some(SIZE as u32 / 2)).unwrap();
             refuse(&rig, later, sense);
@@ -58,7 +58,7 @@ fn a_deferred_error_at_any_command_spares_it_and_fails_every_later_flush(setup: 
 fn a_medium_or_hardware_error_fails_the_flush_though_a_retry_passes(setup: &Setup<impl Block>) {
     // An aborted command says nothing about the cache.
     for (key, expected) in [(3, Err(ErrorKind::Device)), (4, Err(ErrorKind::Device)), (0xb, Ok(()))] {
-        let (rig, mut disk) = setup.open(&[0; SIZE], None);
+        let (rig, mut disk) = setup.open(&[0; SIZE + TAIL], None);
         refuse(&rig, 1, &fixed(0x70, key, 0x0c));
         for flushes in 1..=2 {
             disk.write(0, &Payload::Zeros(512)).unwrap();
@@ -68,7 +68,7 @@ fn a_medium_or_hardware_error_fails_the_flush_though_a_retry_passes(setup: &Setu
 }
 
 fn a_deferred_refusal_is_not_taken_for_a_drive_without_a_cache(setup: &Setup<impl Block>) {
-    let (rig, mut disk) = setup.open(&[0; SIZE], None);
+    let (rig, mut disk) = setup.open(&[0; SIZE + TAIL], None);
     refuse(&rig, 1, &fixed(0x71, 5, 0x21));
     disk.write(0, &Payload::Zeros(512)).unwrap();
     assert_eq!((disk.flush().unwrap_err().kind, rig.counts().flushes), (ErrorKind::Device, 1));
@@ -76,15 +76,15 @@ fn a_deferred_refusal_is_not_taken_for_a_drive_without_a_cache(setup: &Setup<imp
 
 fn a_deferred_recovered_error_loses_nothing_and_the_command_is_sent_again(setup: &Setup<impl Block>) {
     for later in 0..2 {
-        let ((rig, mut disk), new) = (setup.open(&[0; SIZE], None), noise(1, SIZE));
+        let ((rig, mut disk), new) = (setup.open(&[0; SIZE + TAIL], None), noise(1, SIZE));
         refuse(&rig, later, &fixed(0x71, 1, 0x0c));
         disk.write(0, &Payload::copy_of(&new)).and_then(|()| disk.flush()).unwrap();
-        assert!(rig.contents() == new && rig.counts().flushes == 1);
+        assert!(rig.contents()[..SIZE] == new && rig.counts().flushes == 1);
     }
 }
 
 fn a_loss_before_the_start_or_on_another_medium_fails_no_flush(setup: &Setup<impl Block>) {
-    let rig = setup.rig(&[0; SIZE]);
+    let rig = setup.rig(&[0; SIZE + TAIL]);
     let driver = setup.driver(&rig);
     let write = || open(&driver, None).and_then(|mut disk| disk.write(0, &Payload::Zeros(512)).and(disk.flush()));
     refuse(&rig, 2, DEFERRED_WRITE_ERROR);

@@ -11,7 +11,8 @@ macro_rules! on_each_transport {
         mod $module {$(
             #[test]
             fn $test() {
-                super::$test(&crate::Setup { driver: $driver, speed: usbstack_backend::Speed::$speed });
+                let is_bulk_only = stringify!($module) == "bulk_only";
+                super::$test(&crate::Setup { driver: $driver, speed: usbstack_backend::Speed::$speed, is_bulk_only });
             }
         )*}
     };
@@ -21,17 +22,23 @@ mod contract;
 mod drives;
 mod faults;
 mod field_cases;
+mod images;
 mod lost_writes;
 mod pipelining;
+mod quirks;
 
 use usbstack_backend::Speed;
 use usbstack_native_tests::scsi::{Rig, TestHost, open, stick};
 use usbstack_storage::Block;
 
+/// The end of a disk, where a command carries one block.
+const TAIL: usize = 8 * 512;
+
 /// A driver, and the speed of the stick to try it on.
 struct Setup<B> {
     driver: fn(TestHost) -> B,
     speed: Speed,
+    is_bulk_only: bool,
 }
 
 impl<B: Block> Setup<B> {
