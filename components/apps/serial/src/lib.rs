@@ -59,7 +59,7 @@ pub fn run(
     };
     tolerate(port.set_line_coding(arguments.line_coding()))?;
     tolerate(port.set_control_lines(arguments.control_lines()))?;
-    let relayed = relay::relay(&mut port, source, out, arguments.linger);
+    let relayed = relay::relay(&mut port, source, out, arguments.linger, note);
     // Ctrl-C can land on this very request, but it comes only once. Other failures leave nothing to do.
     _ = port.set_control_lines(ControlLines::empty()).or_else(|_| port.set_control_lines(ControlLines::empty()));
     relayed

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use usbstack_serial::{MAX_CHUNK, Port};
+use usbstack_serial::{ErrorKind, MAX_CHUNK, Port};
 
 use crate::Failure;
 
@@ -12,6 +12,8 @@ pub const TURN_MS: u32 = 10;
 const MAX_READS: usize = 128;
 /// Input is still polled while a stuck device lets this much pile up, so that the user can quit.
 const MAX_PENDING: usize = 2 * MAX_CHUNK;
+/// In a row, before the port counts as broken. One disturbance can fail every read that a driver has queued.
+const MAX_BUS_ERRORS: u32 = 256;
 
 /// What a poll of the input finds.
 #[non_exhaustive]
@@ -30,8 +32,15 @@ pub trait Source {
     fn poll(&mut self) -> io::Result<Input>;
 }
 
-pub fn relay(port: &mut impl Port, mut source: impl Source, mut out: impl Write, linger: f64) -> Result<(), Failure> {
-    let patience = (linger * 1000.0 / f64::from(TURN_MS)).ceil() as u64;
+pub fn relay(
+    port: &mut impl Port,
+    mut source: impl Source,
+    out: impl Write,
+    linger: f64,
+    note: impl FnMut(&str),
+) -> Result<(), Failure> {
+    let mut receiver = Receiver { out, note, bus_errors: 0 };
+    let linger_turns = (linger * 1000.0 / f64::from(TURN_MS)).ceil() as u64;
     let (mut pending, mut ended, mut silent_turns) = (Vec::new(), false, 0);
     loop {
         while !ended && pending.len() < MAX_PENDING {
@@ -47,27 +56,54 @@ pub fn relay(port: &mut impl Port, mut source: impl Source, mut out: impl Write,
         pending.drain(..sent);
 
         // A read that finds nothing costs a whole turn. So unless the device is waiting for us, stop at an echo's worth.
-        let received = receive(port, &mut out, if blocked { usize::MAX } else { sent })?;
+        let received = receiver.receive(port, if blocked { usize::MAX } else { sent })?;
         silent_turns = if ended && pending.is_empty() && received == 0 { silent_turns + 1 } else { 0 };
-        if silent_turns >= patience.max(1) {
+        if silent_turns >= linger_turns.max(1) {
             return Ok(());
         }
     }
 }
 
-/// Reads at least once, and until there is `enough` or silence. Says how many bytes came.
-fn receive(port: &mut impl Port, out: &mut impl Write, enough: usize) -> Result<usize, Failure> {
-    let mut received = 0;
-    for _ in 0..MAX_READS {
-        let bytes = port.read()?;
-        if bytes.is_empty() {
-            break;
+/// The direction from the port to the output.
+struct Receiver<W, N> {
+    out: W,
+    note: N,
+    /// Bus errors since the last read that worked.
+    bus_errors: u32,
+}
+
+impl<W: Write, N: FnMut(&str)> Receiver<W, N> {
+    /// Reads at least once, and until there is `enough` or silence. Says how many bytes came.
+    fn receive(&mut self, port: &mut impl Port, enough: usize) -> Result<usize, Failure> {
+        let mut received = 0;
+        for _ in 0..MAX_READS {
+            let Some(bytes) = self.read(port)? else { continue };
+            if bytes.is_empty() {
+                break;
+            }
+            self.out.write_all(&bytes).and_then(|()| self.out.flush()).map_err(Failure::Stdout)?;
+            received += bytes.len();
+            if received >= enough {
+                break;
+            }
         }
-        out.write_all(&bytes).and_then(|()| out.flush()).map_err(Failure::Stdout)?;
-        received += bytes.len();
-        if received >= enough {
-            break;
+        Ok(received)
+    }
+
+    /// `None` after a bus error. A run of them draws one warning.
+    fn read(&mut self, port: &mut impl Port) -> Result<Option<Vec<u8>>, Failure> {
+        match port.read() {
+            Err(error) if error.kind == ErrorKind::Protocol && self.bus_errors < MAX_BUS_ERRORS => {
+                if self.bus_errors == 0 {
+                    (self.note)(&format!("{error}; going on, but some bytes may be lost"));
+                }
+                self.bus_errors += 1;
+                Ok(None)
+            }
+            read => {
+                self.bus_errors = 0;
+                Ok(Some(read?))
+            }
         }
     }
-    Ok(received)
 }

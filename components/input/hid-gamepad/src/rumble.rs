@@ -2,6 +2,16 @@
 
 use usbstack_input::{ErrorKind, HidDevice, Motors, ReportKind, Result};
 
+// Output report ids.
+const STADIA_RUMBLE_REPORT: u8 = 0x05;
+const DUALSHOCK4_OUTPUT_REPORT: u8 = 0x05;
+const DUALSENSE_OUTPUT_REPORT: u8 = 0x02;
+// Flags that say which fields of such a report are valid.
+const DUALSHOCK4_MOTOR: u8 = 0x01;
+const DUALSENSE_COMPATIBLE_VIBRATION: u8 = 0x01;
+const DUALSENSE_HAPTICS_SELECT: u8 = 0x02;
+const DUALSENSE_COMPATIBLE_VIBRATION_2: u8 = 0x04;
+
 const DUALSENSE_FIRMWARE_REPORT: u8 = 0x20;
 const DUALSENSE_FIRMWARE_LENGTH: u32 = 64;
 /// Where that report has its feature version: minor, then major.
@@ -38,11 +48,16 @@ impl Protocol {
     pub fn report(self, motors: Motors) -> Vec<u8> {
         let [strong, weak] = motors.to_bytes();
         let padded = |start: &[u8], length: usize| [start, &vec![0; length - start.len()]].concat();
+        let dualsense = |flag: u8| [DUALSENSE_OUTPUT_REPORT, DUALSENSE_HAPTICS_SELECT | flag, 0, weak, strong];
         match self {
-            Self::Stadia => [&[0x05][..], &motors.strong.to_le_bytes(), &motors.weak.to_le_bytes()].concat(),
-            Self::DualShock4 => padded(&[0x05, 0x01, 0, 0, weak, strong], 32),
-            Self::DualSense => padded(&[0x02, 0x03, 0, weak, strong], 48),
-            Self::DualSenseImproved => [padded(&[0x02, 0x02, 0, weak, strong], 39), padded(&[0x04], 9)].concat(),
+            Self::Stadia => {
+                [&[STADIA_RUMBLE_REPORT][..], &motors.strong.to_le_bytes(), &motors.weak.to_le_bytes()].concat()
+            }
+            Self::DualShock4 => padded(&[DUALSHOCK4_OUTPUT_REPORT, DUALSHOCK4_MOTOR, 0, 0, weak, strong], 32),
+            Self::DualSense => padded(&dualsense(DUALSENSE_COMPATIBLE_VIBRATION), 48),
+            Self::DualSenseImproved => {
+                [padded(&dualsense(0), 39), padded(&[DUALSENSE_COMPATIBLE_VIBRATION_2], 9)].concat()
+            }
         }
     }
 }

@@ -6,6 +6,10 @@ use usbstack_usb::{Handle, Host, Request, TransferSetup, TransferType};
 
 /// 4.1.
 pub const CLASS: u8 = 3;
+// 4.2, 4.3: a subclass and its protocols.
+const BOOT_INTERFACE: u8 = 1;
+const KEYBOARD: u8 = 1;
+const MOUSE: u8 = 2;
 
 // 7.1.
 const GET_DESCRIPTOR: u8 = 6;
@@ -25,7 +29,7 @@ const OUTPUT_TIMEOUT_MS: u32 = 1000;
 
 /// Whether an interface's class, subclass and protocol are those of a boot keyboard or mouse (4.2, 4.3).
 pub fn is_boot_device(interface: [u8; 3]) -> bool {
-    matches!(interface, [CLASS, 1, 1 | 2])
+    matches!(interface, [CLASS, BOOT_INTERFACE, KEYBOARD | MOUSE])
 }
 
 /// Whether this driver lists an interface with this class, subclass and protocol.

@@ -4,20 +4,31 @@ mod report;
 
 use usbstack_class::{Doing, Link, Reader};
 use usbstack_input::{Candidate, DeviceId, ErrorKind, Gamepad, Motors, Pad, PadInfo, Result, State};
-use usbstack_usb::{Host, Request, TransferType};
+use usbstack_usb::{Host, Request, TransferSetup, TransferType};
 
 pub use report::decode;
 
 /// Vendor-specific.
 pub const CLASS: u8 = 0xff;
+const XBOX_360_SUBCLASS: u8 = 0x5d;
+const WIRED_PAD_PROTOCOL: u8 = 0x01;
 
+/// Asks for the pad's capabilities, as Windows and Linux do. Some clones report nothing until then.
+const GET_CAPABILITIES: TransferSetup =
+    TransferSetup { bm_request_type: VENDOR_IN_FROM_INTERFACE, b_request: 0x01, w_value: 0x0100, w_index: 0 };
+const VENDOR_IN_FROM_INTERFACE: u8 = 0xc1;
+/// Short, because other clones never answer it.
+const CAPABILITIES_TIMEOUT_MS: u32 = 250;
+
+/// Each message to the pad starts with its type and its length.
+const RUMBLE: [u8; 2] = [0x00, 8];
 /// Stops the ring from blinking, and lights its first quarter.
 const PLAYER_ONE: [u8; 3] = [0x01, 0x03, 0x06];
 const OUTPUT_TIMEOUT_MS: u32 = 1000;
 
 /// Whether an interface with this class, subclass and protocol is a pad. The pad's other three are not.
 pub fn drives(interface: [u8; 3]) -> bool {
-    interface == [CLASS, 0x5d, 0x01]
+    interface == [CLASS, XBOX_360_SUBCLASS, WIRED_PAD_PROTOCOL]
 }
 
 #[derive(Clone, Default)]
@@ -47,6 +58,8 @@ impl<H: Host + Clone> Gamepad for Xinput<H> {
         let info = PadInfo { device: link.found.into(), name: link.name()?, rumble: output.is_some() };
         let mut reader = Reader::new(input, report::LENGTH.into(), timeout_ms);
         reader.fill(&link).doing("cannot ask for reports")?;
+        let capabilities = Request::control_in(GET_CAPABILITIES, report::LENGTH.into());
+        link.offer(capabilities.timeout_ms(CAPABILITIES_TIMEOUT_MS)).doing("cannot start the pad")?;
         if let Some(output) = output {
             let light = Request::write(TransferType::Interrupt, output.endpoint_address, &PLAYER_ONE);
             link.offer(light.timeout_ms(OUTPUT_TIMEOUT_MS)).doing("cannot light the pad")?;
@@ -70,7 +83,7 @@ impl<H: Host> Pad for XinputPad<H> {
             return Err(ErrorKind::Unsupported.because(format!("{} has no motors", self.link.id())));
         };
         let [strong, weak] = motors.to_bytes();
-        let sent = self.link.send(output, &[0x00, 0x08, 0, strong, weak, 0, 0, 0], OUTPUT_TIMEOUT_MS);
+        let sent = self.link.send(output, &[&RUMBLE[..], &[0, strong, weak, 0, 0, 0]].concat(), OUTPUT_TIMEOUT_MS);
         Ok(sent.doing("cannot set the motors")?)
     }
 }

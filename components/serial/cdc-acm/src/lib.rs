@@ -4,9 +4,11 @@ mod data;
 mod settings;
 mod writer;
 
+use std::time::Duration;
+
 use usbstack_class::{Doing, Link, Reader};
 use usbstack_serial::{ControlLines, LineCoding, Port, PortId, PortInfo, Result, Serial};
-use usbstack_usb::Host;
+use usbstack_usb::{Error, Host};
 
 use writer::Writer;
 
@@ -14,11 +16,18 @@ use writer::Writer;
 pub const CONTROL_CLASS: u8 = 0x02;
 /// CDC 4.5.
 pub const DATA_CLASS: u8 = 0x0a;
+/// CDC 4.3: a subclass.
+const ABSTRACT_CONTROL_MODEL: u8 = 0x02;
+/// CDC 4.4: a protocol.
+const VENDOR_SPECIFIC: u8 = 0xff;
+
+/// Keeps a bus that fails every transfer at once from being asked without rest.
+const BUS_ERROR_PAUSE: Duration = Duration::from_millis(20);
 
 /// Whether an interface with this class, subclass and protocol heads a port (CDC 4.3, 4.4).
 /// The vendor-specific protocol is RNDIS, a network adapter.
 pub fn drives(interface: [u8; 3]) -> bool {
-    matches!(interface, [CONTROL_CLASS, 2, ..=0xfe])
+    matches!(interface, [CONTROL_CLASS, ABSTRACT_CONTROL_MODEL, protocol] if protocol != VENDOR_SPECIFIC)
 }
 
 #[derive(Clone, Default)]
@@ -28,6 +37,7 @@ pub struct AcmPort<H: Host> {
     reader: Reader<H>,
     writer: Writer<H>,
     link: Link<H>,
+    host: H,
 }
 
 impl<H: Host + Clone> Serial for CdcAcm<H> {
@@ -43,7 +53,7 @@ impl<H: Host + Clone> Serial for CdcAcm<H> {
         // A longer read would wait for a short packet, which a device need not send. And if it then timed out,
         // its bytes would be lost behind Linux's usbipd, which returns no data from a transfer that it cancels.
         let reader = Reader::new(&input, usbstack_class::packet_size(&input), timeout_ms);
-        Ok(AcmPort { reader, writer: Writer::new(&output, timeout_ms), link })
+        Ok(AcmPort { reader, writer: Writer::new(&output, timeout_ms), link, host: self.0.clone() })
     }
 }
 
@@ -61,7 +71,11 @@ impl<H: Host> Port for AcmPort<H> {
     }
 
     fn read(&mut self) -> Result<Vec<u8>> {
-        Ok(self.reader.read(&self.link).doing("cannot read from the port")?)
+        let read = self.reader.read(&self.link);
+        if matches!(read, Err(Error::Io | Error::Overflow)) {
+            self.host.pause(BUS_ERROR_PAUSE);
+        }
+        Ok(read.doing("cannot read from the port")?)
     }
 
     fn write(&mut self, data: &[u8]) -> Result<usize> {

@@ -232,3 +232,11 @@ fn a_wait_ends_when_a_pad_comes_back_at_its_old_address() {
     assert_eq!(driver.list_pads(&[before[0].device.id], 60_000).unwrap(), before);
     assert_eq!(backend.1.load(Relaxed), 3);
 }
+
+#[test]
+fn an_xbox_clone_that_waits_to_be_asked_for_its_capabilities_reports() {
+    let (host, _) = alone(Emulated::xbox360().dormant().touring());
+    let mut pad = open(&Xinput(host), 1000).unwrap();
+    // The first message is about its lights.
+    assert_eq!([(); 3].map(|()| pad.read().unwrap().is_some()), [false, true, true]);
+}

@@ -6,8 +6,9 @@ use std::time::Duration;
 use clap::Parser;
 use usbstack_backend::Speed;
 use usbstack_cdc_acm::CdcAcm;
-use usbstack_emulator::{Descriptors, serial::Echo};
+use usbstack_emulator::{Descriptors, Emulator, serial::Echo};
 use usbstack_native_tests::input::alone;
+use usbstack_native_tests::scsi::TestHost;
 use usbstack_serial::{ErrorKind, Port, Result, Serial};
 use usbstack_serial_app::{Arguments, Failure, Input, Source};
 use usbstack_testkit::noise;
@@ -163,4 +164,25 @@ fn an_unplug_is_named() {
     };
     let Err(Failure::Port(error)) = run(&CdcAcm(host), "", poll) else { panic!("it should fail") };
     assert_eq!(error, ErrorKind::Disconnected.because("cannot read from the port: the device was unplugged"));
+}
+
+#[test]
+fn bus_errors_draw_one_warning_and_the_recording_goes_on() {
+    for errors in [1, 3] {
+        let (host, port) = alone(Echo::default());
+        port.with(|echo| echo.fail_reads(errors));
+        let (out, notes) = run(&CdcAcm(host), "", once(b"hello")).unwrap();
+        assert_eq!(out, b"hello");
+        assert_eq!(notes, ["cannot read from the port: input/output error; going on, but some bytes may be lost"]);
+    }
+}
+
+#[test]
+fn a_bus_that_never_recovers_ends_the_recording() {
+    let bus = Emulator::new();
+    bus.plug(Echo::default()).with(|echo| echo.fail_reads(u32::MAX));
+    let Err(Failure::Port(error)) = run(&CdcAcm(TestHost::new(&bus)), "", || Input::Bytes(Vec::new())) else {
+        panic!("it should fail")
+    };
+    assert_eq!(error.kind, ErrorKind::Protocol);
 }
