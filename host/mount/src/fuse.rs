@@ -80,17 +80,23 @@ impl<F: FileSystem + Send + 'static> Fuse<F> {
         });
     }
 
-    fn sync(&self, ino: INodeNo, need: Need, reply: ReplyEmpty) {
-        let sync = move |fuse: &Self| {
+    /// Does `work` once the zeros that it needs are written.
+    fn empty_after(
+        &self,
+        need: Need,
+        reply: ReplyEmpty,
+        work: impl FnOnce(&mut Tree<F>) -> Answer<()> + Send + 'static,
+    ) {
+        let answer = move |fuse: &Self| {
             fuse.empty(reply, |tree| {
                 while tree.write_zeros_for(need) {}
-                tree.fsync(ino.0)
+                work(tree)
             });
         };
         if self.with(|tree| Ok(tree.is_long_wait(need))) == Ok(true) {
-            self.after_zeros(need, sync)
+            self.after_zeros(need, answer);
         } else {
-            sync(self)
+            answer(self);
         }
     }
 }
@@ -253,7 +259,7 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
 
     /// This is `close`.
     fn flush(&self, _: &Request, ino: INodeNo, _: FileHandle, _: LockOwner, reply: ReplyEmpty) {
-        self.empty(reply, |tree| tree.store(ino.0));
+        self.empty_after(Need::Close(ino.0), reply, move |tree| tree.store(ino.0));
     }
 
     fn release(
@@ -264,7 +270,7 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
     }
 
     fn fsync(&self, _: &Request, ino: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {
-        self.sync(ino, Need::File(ino.0, u64::MAX), reply);
+        self.empty_after(Need::File(ino.0, u64::MAX), reply, move |tree| tree.fsync(ino.0));
     }
 
     fn fsyncdir(&self, _: &Request, ino: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {
@@ -272,7 +278,7 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
     }
 
     fn syncfs(&self, _: &Request, ino: INodeNo, reply: ReplyEmpty) {
-        self.sync(ino, Need::All, reply);
+        self.empty_after(Need::All, reply, move |tree| tree.fsync(ino.0));
     }
 
     fn opendir(&self, _: &Request, ino: INodeNo, _: OpenFlags, reply: ReplyOpen) {

@@ -32,6 +32,8 @@ pub struct Node {
     pub parent: Ino,
     pub place: Place,
     pub opens: u32,
+    /// A program has written to it since it was opened.
+    pub written: bool,
     /// The last lookup spelled its name in another way.
     pub found_by_alias: bool,
     /// Why a write that had been accepted was lost. It stays until the last close.
@@ -51,6 +53,7 @@ impl Node {
             parent,
             place: Place::Listed,
             opens: 0,
+            written: false,
             found_by_alias: false,
             failure: None,
             unflushed_in: None,

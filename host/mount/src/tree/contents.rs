@@ -41,7 +41,7 @@ impl<F: FileSystem> Tree<F> {
         node.opens -= 1;
         self.open_files -= 1;
         if node.opens == 0 {
-            node.failure = None;
+            (node.failure, node.written) = (None, false);
             if node.place == Place::Hidden {
                 self.remove_hidden(ino);
             }
@@ -86,8 +86,8 @@ impl<F: FileSystem> Tree<F> {
             let written = self.change(|volume| volume.write(id, offset, &Payload::Bytes(data.to_vec())));
             written.inspect_err(|_| self.refresh_size(ino))?;
         }
-        let file = &mut self.nodes.get_mut(ino)?.entry;
-        file.size = file.size.max(end);
+        let node = self.nodes.get_mut(ino)?;
+        (node.entry.size, node.written) = (node.entry.size.max(end), true);
         self.touch(ino);
         if self.gathered.bytes.len() >= CHUNK as usize {
             self.write_gathered();

@@ -145,6 +145,7 @@ impl<F: FileSystem> Tree<F> {
 
     fn flush(&mut self) -> Answer<()> {
         if !self.flushing.needed {
+            self.flushing.bytes = 0;
             return Ok(());
         }
         self.write_gathered();

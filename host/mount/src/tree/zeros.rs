@@ -2,6 +2,8 @@
 //!
 //! A volume may put them off until its next flush, which would then keep every program waiting.
 
+use std::time::Instant;
+
 use usbstack_storage::{FileSystem, Payload};
 
 use super::Tree;
@@ -12,10 +14,14 @@ use crate::read_ahead::CHUNK;
 /// A request that needs no more zeros than this first writes them itself.
 const SHORT_WAIT: u64 = 4 * CHUNK as u64;
 
-/// What a request cannot be answered without: a file's bytes up to an offset, or those of every file.
+/// What a request cannot be answered without.
 #[derive(Clone, Copy)]
 pub enum Need {
+    /// A file's bytes up to this offset.
     File(Ino, u64),
+    /// All of a file that a program has written to, as the copy of a sparse file is: closing it means it is finished.
+    Close(Ino),
+    /// The bytes of every file.
     All,
 }
 
@@ -45,6 +51,8 @@ impl<F: FileSystem> Tree<F> {
     fn lacking(&self, need: Need) -> impl Iterator<Item = (Ino, u64)> {
         let (files, end) = match need {
             Need::File(ino, end) => (ino..=ino, end),
+            Need::Close(ino) if self.nodes.get(ino).is_ok_and(|node| node.written) => (ino..=ino, u64::MAX),
+            Need::Close(ino) => (ino..=ino, 0),
             Need::All => (Ino::MIN..=Ino::MAX, u64::MAX),
         };
         self.unwritten.range(files).filter_map(move |(&ino, &written)| {
@@ -71,9 +79,11 @@ impl<F: FileSystem> Tree<F> {
     }
 
     fn write_zeros(&mut self, ino: Ino, lacking: u64) {
+        self.flush_if_due(Instant::now());
         self.write_gathered_of(ino);
         let Some(&offset) = self.unwritten.get(&ino) else { return };
         let length = lacking.min(u64::from(CHUNK) - offset % u64::from(CHUNK));
+        self.flushing.bytes += length;
         let zeros = Payload::Zeros(length as u32);
         match self.nodes.id(ino).and_then(|id| self.link.call(|volume| volume.write(id, offset, &zeros))) {
             Ok(()) => self.note_write(ino, offset + length),

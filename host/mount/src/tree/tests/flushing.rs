@@ -74,6 +74,17 @@ fn the_zeros_of_a_lengthened_file_come_in_steps_and_delay_no_other_files_flush()
 }
 
 #[test]
+fn closing_waits_for_the_zeros_only_of_a_file_that_was_written_to() {
+    let mut mounted = Mounted::new();
+    let (truncated, sparse_copy) = (mounted.put(ROOT, "truncated", b"old"), mounted.start(ROOT, "copy", b"head"));
+    mounted.open(truncated, false).unwrap();
+    for (file, waits) in [(truncated, false), (sparse_copy, true)] {
+        mounted.allocate(file, 8 * MIB).unwrap();
+        assert_eq!(mounted.is_long_wait(Need::Close(file)), waits);
+    }
+}
+
+#[test]
 fn zeros_never_cover_what_a_program_wrote_meanwhile() {
     let mut mounted = Mounted::new();
     let file = mounted.start(ROOT, "file", b"");
