@@ -6,20 +6,29 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::{Error, Result};
 
+/// The four transfer types (USB 2.0, 5.4).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TransferKind {
+    /// A request and its reply, as for descriptors.
     Control,
+    /// A stream at a fixed rate with no retries, as for audio.
     Isochronous,
+    /// Reliable data at whatever rate the bus has to spare, as for storage.
     Bulk,
+    /// Small, reliable messages that are polled at a fixed interval, as for a gamepad.
     Interrupt,
 }
 
 /// A setup packet without `wLength`, which is the request's length.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Setup {
+    /// `bmRequestType`: the direction, type and recipient.
     pub request_type: u8,
+    /// `bRequest`.
     pub request: u8,
+    /// `wValue`.
     pub value: u16,
+    /// `wIndex`.
     pub index: u16,
 }
 
@@ -56,8 +65,10 @@ impl SetupPacket {
     }
 }
 
+/// A transfer to submit.
 #[derive(Clone, Debug)]
 pub struct Request {
+    /// The endpoint's transfer type.
     pub kind: TransferKind,
     /// The address, with its direction bit. 0 for the default control pipe, in either direction.
     pub endpoint: u8,
@@ -76,28 +87,34 @@ pub struct Request {
 }
 
 impl Request {
+    /// Receives up to `length` bytes, with no timeout.
     pub fn read(kind: TransferKind, endpoint: u8, length: u32) -> Self {
         let (setup, data, packets) = Default::default();
         Self { kind, endpoint, setup, length, data, timeout: None, stream: 0, packets }
     }
 
+    /// Sends `data`, with no timeout.
     pub fn write(kind: TransferKind, endpoint: u8, data: Vec<u8>) -> Self {
         let length = data.len() as u32;
         Self { data, ..Self::read(kind, endpoint, length) }
     }
 
+    /// Receives up to `length` bytes on the default control pipe.
     pub fn control_in(setup: Setup, length: u16) -> Self {
         Self { setup, ..Self::read(TransferKind::Control, 0, length.into()) }
     }
 
+    /// Sends `data` on the default control pipe.
     pub fn control_out(setup: Setup, data: Vec<u8>) -> Self {
         Self { setup, ..Self::write(TransferKind::Control, 0, data) }
     }
 
+    /// Sets the timeout, which counts from the submit.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout: Some(timeout), ..self }
     }
 
+    /// Whether data flows from the device to the host.
     pub fn is_in(&self) -> bool {
         let direction = if self.kind == TransferKind::Control { self.setup.request_type } else { self.endpoint };
         direction & 0x80 != 0
@@ -118,6 +135,7 @@ impl Request {
 /// How a transfer ended. One that failed can still have moved bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Completion {
+    /// Whether it ended well, or why not.
     pub status: Result<()>,
     /// Bytes moved, in either direction.
     pub moved: u32,
@@ -127,13 +145,17 @@ pub struct Completion {
     pub packets: Vec<Packet>,
 }
 
+/// How one packet of an isochronous transfer ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Packet {
+    /// Whether it ended well, or why not.
     pub status: Result<()>,
+    /// Bytes moved.
     pub moved: u32,
 }
 
 impl Completion {
+    /// A transfer that failed before it moved anything.
     pub fn failed(error: Error) -> Self {
         Self { status: Err(error), moved: 0, data: Vec::new(), packets: Vec::new() }
     }

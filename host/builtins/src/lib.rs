@@ -1,5 +1,7 @@
 //! The built-in components, compositions and WIT, embedded.
 
+#![deny(missing_docs)]
+
 /// By name: `exfat` is the package `usbstack:exfat`.
 pub static COMPONENTS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/components.rs"));
 
@@ -9,10 +11,12 @@ pub static COMPOSITIONS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/c
 /// By path within `wit/`.
 pub static WIT: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/wit.rs"));
 
+/// The bytes of a built-in component, such as `exfat`.
 pub fn component(name: &str) -> Option<&'static [u8]> {
     COMPONENTS.iter().find(|(known, _)| *known == name).map(|(_, bytes)| *bytes)
 }
 
+/// The text of a built-in stack, such as `files.wac`.
 pub fn composition(file: &str) -> Option<&'static str> {
     COMPOSITIONS.iter().find(|(known, _)| *known == file).map(|(_, source)| *source)
 }

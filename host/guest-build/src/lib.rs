@@ -3,6 +3,8 @@
 //! A component is a `[[bin]]` with `required-features = ["component"]`. The feature gates only that
 //! binary, so the package's library still links into native and monolithic builds.
 
+#![deny(missing_docs)]
+
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,6 +1,8 @@
 //! Runs drivers natively, straight on a back end, for tests and for the benchmarks' baseline.
 //! There is no sandbox here, and no grants or limits.
 
+#![deny(missing_docs)]
+
 mod convert {
     use usbstack_usb::{Error as LibusbError, *};
     usbstack_backend::wit_conversions!();
@@ -22,14 +24,17 @@ pub struct Native {
     start: Instant,
 }
 
+/// A device that [`Native`] listed.
 pub struct Device {
     device: Arc<dyn backend::Device>,
     descriptor: DeviceDescriptor,
     location: DeviceLocation,
 }
 
+/// An open device. Dropping it closes it.
 pub struct Handle(Box<dyn backend::Handle>);
 
+/// A submitted transfer. Dropping it cancels it.
 pub struct Transfer {
     running: Box<dyn backend::Transfer>,
     /// A cancel came before its end.
@@ -37,6 +42,7 @@ pub struct Transfer {
 }
 
 impl Native {
+    /// Offers every device of the back end, with no grants and no limits.
     pub fn new(backend: Arc<dyn backend::Backend>) -> Self {
         Self { backend, start: Instant::now() }
     }

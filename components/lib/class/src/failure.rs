@@ -3,10 +3,13 @@ use crate::usb;
 /// A USB error, with one line that says what it stopped.
 #[derive(Debug)]
 pub struct Failure {
+    /// The cause.
     pub error: usb::Error,
+    /// What failed and why, for the user.
     pub message: String,
 }
 
+/// Turns a USB error into a [`Failure`]: `host.devices().doing("cannot list devices")?`.
 pub trait Doing<T> {
     /// Puts what was being done in front of the cause.
     fn doing(self, what: &str) -> Result<T, Failure>;
@@ -30,11 +33,14 @@ macro_rules! declare_error {
         /// The WIT's `error`.
         #[derive(Clone, Debug, PartialEq, Eq)]
         pub struct Error {
+            /// What went wrong, for a program to act on.
             pub kind: ErrorKind,
+            /// One line for the user.
             pub message: String,
         }
 
         impl ErrorKind {
+            /// An error of this kind, with a message for the user.
             pub fn because(self, message: impl Into<String>) -> Error {
                 Error { kind: self, message: message.into() }
             }

@@ -1,4 +1,8 @@
-//! What transports share: finding an interface, claiming it and keeping reads queued.
+//! Helpers for writing a class driver: finding an interface, claiming it and keeping reads queued.
+//!
+//! The names of class codes are in `usbstack-classes`.
+
+#![deny(missing_docs)]
 
 mod descriptors;
 mod failure;

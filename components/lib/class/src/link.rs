@@ -3,9 +3,13 @@ use crate::{Doing, Failure, Filter, Found, Place, descriptors_of, scan};
 
 /// An open device with one interface claimed. Dropping it gives the interface back to the system.
 pub struct Link<H: Host> {
+    /// The open device.
     pub handle: H::Handle,
+    /// Where the interface is, and the device's ids.
     pub found: Found,
+    /// The configuration in use.
     pub configuration: ConfigurationDescriptor,
+    /// The interface that was claimed.
     pub interface: InterfaceDescriptor,
     pub(crate) host: H,
     device: H::Device,

@@ -12,17 +12,25 @@ const SETTLE: Duration = Duration::from_millis(250);
 /// Says whether an interface is a driver's own, from its class, subclass and protocol.
 pub type Filter = fn([u8; 3]) -> bool;
 
+/// Which interface of which device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Place {
+    /// The bus number.
     pub bus: u8,
+    /// The device's address, which may change when it is plugged in again.
     pub address: u8,
+    /// `bInterfaceNumber`.
     pub interface: u8,
 }
 
+/// An interface that passed a driver's [`Filter`].
 #[derive(Clone, Copy, Debug)]
 pub struct Found {
+    /// Where it is.
     pub place: Place,
+    /// The device's `idVendor`.
     pub vendor: u16,
+    /// The device's `idProduct`.
     pub product: u16,
 }
 

@@ -1,4 +1,8 @@
 //! Names for USB class codes, as grants take them and listings print them.
+//!
+//! The helpers for writing a class driver are in `usbstack-class`.
+
+#![deny(missing_docs)]
 
 /// A name for one code comes before any other name that includes the code.
 pub const NAMES: &[(&str, &[u8])] = &[
@@ -23,6 +27,7 @@ pub const NAMES: &[(&str, &[u8])] = &[
     ("cdc", &[0x02, 0x0a]),
 ];
 
+/// The name of a class code: `name(0x08)` is `mass-storage`.
 pub fn name(code: u8) -> Option<&'static str> {
     NAMES.iter().find(|(_, codes)| *codes == [code]).map(|(name, _)| *name)
 }

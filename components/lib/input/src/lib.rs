@@ -2,6 +2,23 @@
 //!
 //! A driver implements [`Reports`] or [`Gamepad`] over the trait of the layer below, so it builds natively too.
 //! [`ImportedReports`], [`export_reports!`] and their `gamepad` twins make it a component.
+//!
+//! This waits until a button is pressed, on any driver's pad:
+//!
+//! ```
+//! use usbstack_input::{Buttons, DeviceId, Gamepad, Pad, Result};
+//!
+//! fn wait_for_button(driver: &impl Gamepad, id: DeviceId) -> Result<Buttons> {
+//!     let mut pad = driver.open(id, 0)?;
+//!     loop {
+//!         if let Some(state) = pad.read()?.filter(|state| !state.buttons.is_empty()) {
+//!             return Ok(state.buttons);
+//!         }
+//!     }
+//! }
+//! ```
+
+#![deny(missing_docs)]
 
 /// Generates bindings for one side of one interface, over this crate's types.
 macro_rules! bind {
@@ -20,7 +37,7 @@ pub mod gamepad;
 pub mod reports;
 mod state;
 
-#[allow(unsafe_code)]
+#[allow(unsafe_code, missing_docs)]
 mod bindings {
     wit_bindgen::generate!({
         path: ["../../../wit/usb", "../../../wit/input"],
@@ -45,6 +62,7 @@ pub use types::{Buttons, Candidate, DeviceId, DeviceInfo, ErrorKind, Motors, Pad
 
 usbstack_class::declare_error!();
 
+/// The result of a call on a HID device or a gamepad.
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// The longest report, with its id. Linux has the same limit.

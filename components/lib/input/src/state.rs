@@ -6,6 +6,7 @@ use crate::{Buttons, Motors, State, Stick};
 const TRIGGER_THRESHOLD: u16 = u16::MAX / 8;
 
 impl Motors {
+    /// Both motors stopped.
     pub const OFF: Self = Self { strong: 0, weak: 0 };
 
     /// The strong and the weak motor's speed, for pads that take a byte each.
@@ -15,6 +16,7 @@ impl Motors {
 }
 
 impl State {
+    /// Sticks centred, and nothing pressed.
     pub const REST: Self = Self {
         buttons: Buttons::empty(),
         extra_buttons: 0,

@@ -5,6 +5,7 @@ use crate::{ControlLines, LineCoding, MAX_CHUNK, Port, PortId, PortInfo, Result,
 #[derive(Clone, Copy, Default)]
 pub struct ImportedSerial;
 
+/// A port that [`ImportedSerial`] opened.
 pub struct ImportedPort(serial::Port);
 
 impl Serial for ImportedSerial {

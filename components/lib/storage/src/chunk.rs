@@ -4,12 +4,23 @@ use std::ops::{Deref, Range};
 
 use crate::{ErrorKind, Form, Packed, Result, Transfer, WasiTransfer, types};
 
-/// The WIT's `chunk`, over any kind of transfer.
+/// What a read gives: the WIT's `chunk`, over any kind of transfer. [`into_data`](Self::into_data) gives its bytes.
 #[derive(Debug)]
 pub enum Chunk<T> {
+    /// Plain bytes.
     Bytes(Vec<u8>),
+    /// Bytes in 64-byte records, which cross between components faster than a list of bytes.
     Lines(Packed),
-    Held { transfer: T, skip: u32, length: u32 },
+    /// Bytes that are still in a USB transfer on the host. Layers pass it up unopened, so only the last one copies.
+    Held {
+        /// The transfer, which may still be running.
+        transfer: T,
+        /// How many of its bytes come before the ones that were asked for.
+        skip: u32,
+        /// How many bytes follow those.
+        length: u32,
+    },
+    /// This many zeros, which were never read from the device.
     Zeros(u32),
 }
 
@@ -24,6 +35,7 @@ enum Buffer {
 }
 
 impl<T> Chunk<T> {
+    /// The number of bytes that it stands for.
     pub fn len(&self) -> u32 {
         match self {
             Self::Bytes(bytes) => bytes.len() as u32,
@@ -32,6 +44,7 @@ impl<T> Chunk<T> {
         }
     }
 
+    /// Whether it stands for no bytes, as at the end of a file.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }

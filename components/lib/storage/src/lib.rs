@@ -2,6 +2,28 @@
 //!
 //! A driver implements [`Block`] or [`Volume`] over the trait of the layer below, so it builds natively too.
 //! [`ImportedBlock`], [`export_block!`] and their `volume` twins make it a component.
+//!
+//! This reads a file from any file system, whether it is linked in or is another component:
+//!
+//! ```
+//! use usbstack_storage::{FileSystem, Form, OpenOptions, Result, Selector, Volume};
+//!
+//! fn read_file(driver: &impl Volume, name: &str) -> Result<Vec<u8>> {
+//!     let mut volume = driver.open(Selector::default(), OpenOptions::default())?;
+//!     let file = volume.lookup(volume.info().root, name)?;
+//!     let mut bytes = Vec::new();
+//!     loop {
+//!         // A read may be short. It is empty at the end of the file.
+//!         let data = volume.read_data(file.id, bytes.len() as u64, 1 << 20, Form::Held, &[])?;
+//!         if data.is_empty() {
+//!             return Ok(bytes);
+//!         }
+//!         bytes.extend_from_slice(&data);
+//!     }
+//! }
+//! ```
+
+#![deny(missing_docs)]
 
 #[macro_use]
 mod bind;
@@ -11,7 +33,7 @@ mod error;
 mod payload;
 pub mod volume;
 
-#[allow(unsafe_code)]
+#[allow(unsafe_code, missing_docs)]
 mod bindings {
     wit_bindgen::generate!({
         path: ["../../../wit/usb", "../../../wit/storage"],
@@ -53,6 +75,7 @@ pub use types::{
 pub use usbstack_usb::{Transfer, WasiTransfer};
 pub use volume::{FileSystem, ImportedVolume, Volume};
 
+/// The result of a call on a disk or a volume.
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// The most that one write may carry.

@@ -10,6 +10,7 @@ use crate::{ErrorKind, Line, MAX_PAYLOAD, Packed, Payload, Result};
 const LINE: usize = size_of::<Line>();
 
 impl Packed {
+    /// Copies `bytes` into 64-byte lines, and pads the last.
     pub fn new(bytes: &[u8]) -> Self {
         let (whole, rest) = bytes.as_chunks::<LINE>();
         let mut last = [0; LINE];
@@ -32,6 +33,7 @@ impl Payload {
         Self::Lines(Packed::new(bytes))
     }
 
+    /// The number of bytes that it writes.
     pub fn len(&self) -> usize {
         match self {
             Self::Bytes(bytes) => bytes.len(),
@@ -40,6 +42,7 @@ impl Payload {
         }
     }
 
+    /// Whether it writes no bytes.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }

@@ -15,6 +15,7 @@ use crate::{
 #[derive(Clone, Copy, Default)]
 pub struct Wasi;
 
+/// A device that [`Wasi`] listed.
 pub struct WasiDevice {
     device: UsbDevice,
     descriptor: DeviceDescriptor,

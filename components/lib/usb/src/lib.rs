@@ -1,6 +1,27 @@
 //! WASI USB for drivers.
 //!
 //! A driver is generic over [`Host`]. In a component that is [`Wasi`]; natively it is a back end.
+//!
+//! This reads a packet from a device's first bulk IN endpoint:
+//!
+//! ```
+//! use usbstack_usb::{Device, Error, Handle, Host, Request, Result, TransferType};
+//!
+//! fn read_packet(host: &impl Host, vendor: u16) -> Result<Vec<u8>> {
+//!     let mut devices = host.devices()?.into_iter();
+//!     let device = devices.find(|device| device.descriptor().vendor_id == vendor).ok_or(Error::NoDevice)?;
+//!     let configuration = device.active_configuration()?;
+//!     let interface = configuration.interfaces.first().ok_or(Error::NotFound)?;
+//!     let endpoint = interface.endpoint_in(TransferType::Bulk).ok_or(Error::NotFound)?;
+//!
+//!     let handle = device.open()?;
+//!     handle.take_interface(interface.interface_number)?;
+//!     let request = Request::read(TransferType::Bulk, endpoint.endpoint_address, endpoint.max_packet_size.into());
+//!     handle.transfer(request.timeout_ms(1000))
+//! }
+//! ```
+
+#![deny(missing_docs)]
 
 mod imported;
 mod request;
@@ -8,7 +29,7 @@ mod strings;
 mod traits;
 
 /// The generated bindings, for components that use WASI USB directly or name its types in their own WIT.
-#[allow(unsafe_code)]
+#[allow(unsafe_code, missing_docs)]
 pub mod bindings {
     wit_bindgen::generate!({
         path: "../../../wit/usb",
@@ -29,6 +50,7 @@ pub use request::Request;
 pub use strings::Strings;
 pub use traits::{Device, Handle, Host, Transfer};
 
+/// The result of a USB call.
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
@@ -73,10 +95,12 @@ impl DeviceDescriptor {
 }
 
 impl EndpointDescriptor {
+    /// Whether data flows from the device to the host.
     pub fn is_in(&self) -> bool {
         self.endpoint_address & 0x80 != 0
     }
 
+    /// The kind of transfer that the endpoint takes.
     pub fn transfer_type(&self) -> TransferType {
         match self.attributes & 3 {
             0 => TransferType::Control,

@@ -14,6 +14,7 @@ pub struct Strings<'a, H> {
 }
 
 impl<'a, H: Handle> Strings<'a, H> {
+    /// Asks the device for its languages. It fails if the device has no strings.
     pub fn new(handle: &'a H) -> Result<Self> {
         let language = *fetch(handle, 0, 0)?.first().ok_or(Error::NotFound)?;
         Ok(Self { handle, language })

@@ -13,6 +13,7 @@ mod bindings {
 #[derive(Clone, Copy, Default)]
 pub struct ImportedGamepad;
 
+/// A pad that [`ImportedGamepad`] opened.
 pub struct ImportedPad(gamepad::Pad);
 
 impl Gamepad for ImportedGamepad {

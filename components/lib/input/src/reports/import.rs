@@ -13,6 +13,7 @@ mod bindings {
 #[derive(Clone, Copy, Default)]
 pub struct ImportedReports;
 
+/// A device that [`ImportedReports`] opened.
 pub struct ImportedHidDevice(reports::HidDevice);
 
 impl Reports for ImportedReports {

@@ -13,6 +13,7 @@ mod bindings {
 #[derive(Clone, Copy, Default)]
 pub struct ImportedBlock;
 
+/// A disk that [`ImportedBlock`] opened.
 pub struct ImportedDisk(block::Disk);
 
 impl Block for ImportedBlock {

@@ -11,21 +11,37 @@ use crate::{
     chunk,
 };
 
+/// A source of disks: a transport such as bulk-only, or a layer over one, such as a partition table.
 pub trait Block {
+    /// A disk that this source has opened.
     type Disk: Disk;
 
+    /// The disks that `selector` means, in order of unit and partition. Never empty: the error says why there is none.
     fn list_disks(&self, selector: Selector) -> Result<Vec<DiskInfo>>;
+    /// Opens a listed disk. Opening one that is not writable for writing gives [`ErrorKind::ReadOnly`].
     fn open(&self, id: DiskId, options: OpenOptions) -> Result<Self::Disk>;
 }
 
+/// An open disk: a whole logical unit, or a partition. Offsets and lengths are in bytes.
+///
+/// Dropping it does not flush.
 pub trait Disk {
+    /// The USB transfer that a [`Chunk::Held`] from this disk keeps its bytes in.
     type Transfer: Transfer;
 
+    /// The disk's id, size and block size.
     fn info(&self) -> DiskInfo;
+    /// Reads at least one byte and at most `length`, from any offset. Ask again for the rest.
+    ///
+    /// `next` lists the ranges that will be wanted next, which the driver may start on.
+    ///
     /// Answer by value with [`Chunk::Bytes`]: the bindings pack it if it crosses a link.
     fn read(&mut self, offset: u64, length: u32, form: Form, next: &[Extent]) -> Result<Chunk<Self::Transfer>>;
+    /// Writes whole blocks. It may return once the write is submitted; the next call then reports a failure.
     fn write(&mut self, offset: u64, data: &Payload) -> Result<()>;
+    /// Returns when every earlier write is on the medium.
     fn flush(&mut self) -> Result<()>;
+    /// Says which file system the disk now holds, such as `"exfat"`, for a partition table to record.
     fn set_format(&mut self, format: &str) -> Result<()>;
 
     /// As [`read`](Self::read), with the bytes brought into memory.
