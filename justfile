@@ -41,8 +41,21 @@ test-kernel *modules: build
 # Test with wac, cargo-component, wit-bindgen and clang, which it installs outside the checkout
 test-tools: build
     @tools/need {{ disk_tools }} clang clang-tidy wasm-ld:lld /usr/include/wasm32-wasi:wasi-libc
-    tools/install-tools
+    tools/install-tools wac wit-bindgen cargo-component
     cargo test {{ all }} --test tools
+
+# Test that the components, stacks, templates and volumes of the first release still work; needs FUSE
+test-released folder *filter:
+    @tools/need cc:build-essential {{ disk_tools }} fusermount3:fuse3 xz:xz-utils clang wasm-ld:lld /usr/include/wasm32-wasi:wasi-libc
+    tools/install-tools wit-bindgen cargo-component
+    folder=$(realpath "$1") && shift && USBSTACK_RELEASED=$folder cargo test {{ all }} --test released -- --skip command_lines:: "$@"
+
+# Test that the command lines and the Rust API of the first release still work
+test-compat:
+    @tools/need cc:build-essential git
+    cargo test {{ all }} --test released command_lines::
+    tools/install-tools cargo-semver-checks
+    tools/check-api
 
 # Test on a folder of real devices' HID report descriptors
 test-hid folder:
