@@ -9,7 +9,7 @@ use crate::explain::{self, REBUILD};
 use crate::power::{HOST_VERSION, is_disguised, is_inert};
 use crate::source::Source;
 use crate::wiring::{Instance, Origin, Wire, Wiring};
-use crate::{Composer, Error, Power, Slot, name};
+use crate::{Composer, Error, Power, Service, Slot, complete, name};
 
 /// The parts of a stack, and why it may not run.
 #[derive(Debug)]
@@ -27,10 +27,16 @@ pub struct Audit {
 pub struct Part {
     /// What the composition calls it.
     pub name: String,
+    /// Such as `usbstack:exfat`.
     pub package: String,
+    /// The component.
     pub bytes: Cow<'static, [u8]>,
+    /// Its place in the stack, which says what it may touch.
     pub slot: Slot,
+    /// Whether it may import more than its slot allows.
     pub trusted: bool,
+    /// The full names of all that it exports.
+    pub exports: Vec<String>,
     /// Without those that are only types.
     pub imports: Vec<Import>,
 }
@@ -44,6 +50,7 @@ pub struct Import {
     /// The index of the part that supplies it. `None` is the host.
     pub supplier: Option<usize>,
     /// Its power, if it comes from the host or from a part that stands in for the host.
+    /// With no supplier either, it is an optional extension, or an input of layers that are being joined.
     pub power: Option<Power>,
 }
 
@@ -56,21 +63,32 @@ impl Part {
 
 impl Audit {
     pub(crate) fn new(composer: &Composer, source: &Source<'_>, graph: &CompositionGraph, wiring: &Wiring) -> Self {
-        let (mut parts, mut refusals) = (Vec::new(), Vec::new());
-        for (index, instance) in wiring.0.iter().enumerate() {
-            let part = Part {
-                name: instance.name.clone(),
-                package: instance.package.clone(),
-                bytes: composer.package(&instance.package).expect("it was resolved"),
-                slot: Slot::of(wiring, index),
-                trusted: composer.trusts(&instance.package),
-                imports: instance.wires.iter().flat_map(|wire| imports(graph.types(), wire)).collect(),
-            };
+        let types = graph.types();
+        let parts = wiring.0.iter().enumerate().map(|(index, instance)| Part {
+            name: instance.name.clone(),
+            package: instance.package.clone(),
+            bytes: composer.package(&instance.package).expect("it was resolved"),
+            slot: Slot::of(wiring, index),
+            trusted: composer.trusts(&instance.package),
+            exports: types[graph[graph[instance.node].package().expect("it is an instance")].ty()]
+                .exports
+                .keys()
+                .cloned()
+                .collect(),
+            imports: instance.wires.iter().flat_map(|wire| imports(types, wire)).collect(),
+        });
+        let mut parts: Vec<_> = parts.collect();
+        let mut wires = wiring.0.iter().flat_map(|instance| &instance.wires);
+        let is_honest = !wires.any(|wire| wire.argument.is_none() && is_disguised(types, &wire.import, wire.kind));
+        if is_honest && wiring.0.iter().any(|instance| !instance.exported.is_empty()) {
+            open_inputs(&mut parts);
+        }
+        let mut refusals = Vec::new();
+        for (index, (part, instance)) in parts.iter().zip(&wiring.0).enumerate() {
             let is_unused = instance.exported.is_empty() && wiring.supplied_by(index).next().is_none();
-            if let Some(message) = refusal(&part, instance, is_unused) {
+            if let Some(message) = intrusion(instance).or_else(|| refusal(part, instance, is_unused)) {
                 refusals.push((is_unused, source.error(instance.span, message)));
             }
-            parts.push(part);
         }
         // A forgotten argument leaves its supplier unused, but the part that lacks it is the one to name.
         refusals.sort_by_key(|(is_unused, _)| *is_unused);
@@ -90,6 +108,7 @@ impl Audit {
             bytes: bytes.into(),
             slot: Slot::Program,
             trusted: false,
+            exports: types[package.ty()].exports.keys().cloned().collect(),
             imports: callable.map(|(name, _)| Import::from_host(name, Power::from_host(name))).collect(),
         };
         Ok(Self { parts: vec![part], refusals: Vec::new() })
@@ -97,9 +116,39 @@ impl Audit {
 }
 
 impl Import {
+    /// Whether it is one of the interfaces between drivers, and nothing supplies it.
+    fn is_input(&self) -> bool {
+        let packages = ["usbstack:storage", "usbstack:input", "usbstack:serial"];
+        self.power == Some(Power::Unknown) && packages.contains(&name::package(&self.interface))
+    }
+
     fn from_host(interface: &str, power: Power) -> Self {
         Self { interface: interface.into(), supplier: None, power: Some(power) }
     }
+}
+
+/// Layers with no application above them and no power between them make one larger layer.
+/// What they lack is then its input, for the stack that uses it to supply and to check.
+fn open_inputs(parts: &mut [Part]) {
+    let is_harmless = |import: &Import| import.is_input() || import.power.is_none_or(|power| Slot::Layer.allows(power));
+    let is_layer =
+        |part: &Part| matches!(part.slot, Slot::Layer | Slot::Transport) && part.imports.iter().all(is_harmless);
+    if parts.iter().all(is_layer) {
+        for part in parts {
+            for import in part.imports.iter_mut().filter(|import| import.is_input()) {
+                (import.power, part.slot) = (None, Slot::Layer);
+            }
+        }
+    }
+}
+
+/// Refuses a part that asks for another's settings or log by its private name. No trust allows that.
+fn intrusion(instance: &Instance) -> Option<String> {
+    instance.wires.iter().find_map(|wire| {
+        let Origin::Host(import) = &wire.origin else { return None };
+        let (_, owner) = Service::of_private(import)?;
+        Some(format!("{} imports {import}, which is the host's to give, and only to {owner}", instance.package))
+    })
 }
 
 fn imports(types: &Types, wire: &Wire) -> Vec<Import> {
@@ -111,6 +160,9 @@ fn imports(types: &Types, wire: &Wire) -> Vec<Import> {
         }
         (_, kind) if is_inert(types, kind) => Vec::new(),
         (Origin::Definition, _) => Vec::new(),
+        (Origin::Host(name), _) if wire.argument.is_none() && complete::has_default(name) => {
+            vec![Import { interface: name.clone(), supplier: None, power: None }]
+        }
         (Origin::Host(name), _) => vec![Import::from_host(name, Power::from_host(name))],
         (Origin::Part { index, export: Some(export) }, _) => vec![from_part(*index, export)],
         // Given a whole instance, it has each export that it declares.

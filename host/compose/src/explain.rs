@@ -145,9 +145,14 @@ pub fn check_import_statements(source: &Source<'_>, graph: &CompositionGraph) ->
     Ok(())
 }
 
-/// The names that tell components apart: every one has some of WASI USB's and a `types`.
+/// The names that tell components apart: every one has some of WASI USB's and a `types`, and may have optional ones.
 fn interfaces<'a>(names: impl Iterator<Item = &'a String>) -> String {
-    let is_common = |name: &str| name::short(name) == "types" || name::usb(name).is_some_and(|short| short != "device");
+    let is_common = |name: &str| {
+        name::short(name) == "types"
+            || crate::Service::of(name).is_some()
+            || name::package(name) == "usbstack:extensions"
+            || name::usb(name).is_some_and(|short| short != "device")
+    };
     list(names.map(String::as_str).filter(|name| !is_common(name)))
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use wac_types::{ItemKind, Type, Types};
 
-use crate::name;
+use crate::{Service, name};
 
 /// The line of WASI and WASI USB that the host offers.
 pub(crate) const HOST_VERSION: &str = "0.2";
@@ -23,17 +23,26 @@ pub enum Power {
     Timer,
     /// The date and time.
     WallClock,
+    /// Random numbers.
     Random,
     /// Arguments, environment variables and the exit code.
     Arguments,
+    /// Reading standard input.
     Stdin,
+    /// Writing to standard output.
     Stdout,
+    /// Writing to standard error.
     Stderr,
     /// The granted folders.
     Folders,
+    /// Sockets and HTTP, which no slot allows.
     Network,
     /// Anything that this list does not know.
     Unknown,
+    /// Reading its own settings, and its secret if it is given one.
+    Settings,
+    /// Writing messages under its own name.
+    Log,
 }
 
 impl Power {
@@ -58,6 +67,11 @@ impl Power {
 
     /// The power of an import that the host answers.
     pub(crate) fn from_host(interface: &str) -> Self {
+        match Service::of(interface).or(Service::of_private(interface).map(|(service, _)| service)) {
+            Some(Service::Settings) => return Self::Settings,
+            Some(Service::Log) => return Self::Log,
+            None => {}
+        }
         let offered = name::version(interface).and_then(|version| version.rsplit_once('.'));
         Self::named(interface)
             .filter(|_| offered.is_some_and(|(line, _)| line == HOST_VERSION))
@@ -81,6 +95,8 @@ impl fmt::Display for Power {
             Self::Folders => "folders",
             Self::Network => "network",
             Self::Unknown => "unknown",
+            Self::Settings => "settings",
+            Self::Log => "log",
         })
     }
 }

@@ -26,7 +26,7 @@ pub enum Slot {
 }
 
 /// Exporting one of these from a stack makes a library of drivers, not an application.
-const DRIVER_INTERFACES: [&str; 6] = ["block", "volume", "reports", "gamepad", "serial", "types"];
+const DRIVER_INTERFACES: [&str; 8] = ["block", "volume", "reports", "gamepad", "serial", "types", "names", "repair"];
 const USB_INTERFACES: [&str; 7] =
     ["errors", "configuration", "descriptors", "transfers", "device", "hotplug", "usb-hotplug"];
 
@@ -51,7 +51,8 @@ impl Slot {
             && !exported.iter().any(|export| DRIVER_INTERFACES.contains(&export.as_str()));
         let mut offered = supplied.iter().chain(&exported);
         // A file system is no transport, even if the composition gives it nothing to read.
-        let drives = offered.clone().any(|export| export != "types") && offered.all(|export| export != "volume");
+        let drives = offered.clone().any(|export| export != "types")
+            && offered.all(|export| !["volume", "names", "repair"].contains(&export.as_str()));
         let interposes = wiring
             .supplied_by(index)
             .any(|(user, wire)| !user.has_spread && wire.interface().and_then(name::usb) == Some("device"));
@@ -70,7 +71,7 @@ impl Slot {
         use Power::*;
         let is_application = matches!(self, Self::Application | Self::Program);
         match power {
-            Transfers | Streams => true,
+            Transfers | Streams | Settings | Log => true,
             Devices => matches!(self, Self::UsbInterposer | Self::Transport | Self::Program),
             Timer => self != Self::Layer,
             Stderr => is_application || self == Self::UsbInterposer,

@@ -15,7 +15,7 @@ const MAX_NESTING: usize = 64;
 
 pub struct Source<'a> {
     pub name: &'a str,
-    text: &'a str,
+    pub text: &'a str,
 }
 
 impl<'a> Source<'a> {
@@ -107,11 +107,15 @@ pub fn instantiations<'a>(document: &'a Document<'a>) -> Vec<&'a NewExpr<'a>> {
     expressions(document).into_iter().filter_map(new).collect()
 }
 
-/// The package that an expression starts from, through any `let` before it.
-fn package_of<'a>(document: &'a Document<'a>, mut expression: &'a Expr<'a>) -> Option<&'a str> {
+fn package_of<'a>(document: &'a Document<'a>, expression: &'a Expr<'a>) -> Option<&'a str> {
+    instantiation_of(document, expression).map(|new| new.package.name)
+}
+
+/// The `new` that an expression starts from, through any `let` before it.
+pub fn instantiation_of<'a>(document: &'a Document<'a>, mut expression: &'a Expr<'a>) -> Option<&'a NewExpr<'a>> {
     loop {
         expression = match &expression.primary {
-            PrimaryExpr::New(new) => return Some(new.package.name),
+            PrimaryExpr::New(new) => return Some(new),
             PrimaryExpr::Nested(nested) => &nested.inner,
             PrimaryExpr::Ident(ident) => document.statements.iter().find_map(|statement| match statement {
                 Statement::Let(binding) if binding.id.string == ident.string => {

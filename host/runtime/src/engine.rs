@@ -12,6 +12,7 @@ use crate::cache::Cache;
 /// How often a computing guest is checked against its limit, and for a request to stop.
 pub(crate) const TICK: Duration = Duration::from_millis(50);
 
+/// How components are compiled.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Settings {
@@ -49,6 +50,7 @@ pub struct Runtime {
 }
 
 impl Runtime {
+    /// Starts an engine, and the thread that times its guests.
     pub fn new(settings: &Settings) -> Result<Self> {
         let mut config = Config::new();
         // Concurrency support would make each call between components four times as dear.

@@ -1,18 +1,22 @@
 //! Runs a component on Wasmtime with WASI, WASI USB and limits. The command and the benchmarks both use it,
 //! so what is measured is what ships.
 
+#![deny(missing_docs)]
+
 mod cache;
 mod engine;
 mod limits;
 pub mod private;
 mod sandbox;
+mod services;
 mod state;
 mod stdin;
 mod stop;
 
 pub use engine::{Runtime, Settings};
-pub use limits::Limits;
+pub use limits::{Exceeded, Limits};
 pub use sandbox::Sandbox;
+pub use services::{LogLevel, PartSettings, Services};
 pub use state::State;
 pub use stop::{Stop, Stopped};
 pub use {wasmtime, wasmtime_wasi};

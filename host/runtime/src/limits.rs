@@ -20,6 +20,7 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// 256 MiB and ten seconds.
     pub const DEFAULT: Self = Self { memory: 256 << 20, compute: Some(Duration::from_secs(10)) };
 }
 
@@ -27,6 +28,18 @@ impl Default for Limits {
     fn default() -> Self {
         Self::DEFAULT
     }
+}
+
+/// The cause of a trap at one of the [`Limits`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Exceeded {
+    /// [`Limits::memory`], which was this.
+    #[error("it needs more than {} of memory", ByteSize(*.0))]
+    Memory(u64),
+    /// [`Limits::compute`], which was this.
+    #[error("it computed for {0:?} without I/O")]
+    Compute(Duration),
 }
 
 /// What a guest has used of its limits.
@@ -52,11 +65,10 @@ impl Meter {
     pub fn tick(&mut self, io: u64) -> Result<()> {
         self.ticks_without_io = if io == self.io_seen { self.ticks_without_io.saturating_add(1) } else { 0 };
         self.io_seen = io;
-        if let Some(limit) = self.limits.compute {
-            let within = TICK * self.ticks_without_io <= limit;
-            ensure!(within, "it computed for {limit:?} without I/O; --limit-compute allows more");
+        match self.limits.compute {
+            Some(limit) if TICK * self.ticks_without_io > limit => Err(Exceeded::Compute(limit).into()),
+            _ => Ok(()),
         }
-        Ok(())
     }
 }
 
@@ -66,8 +78,9 @@ impl ResourceLimiter for Meter {
             return Ok(false);
         }
         self.memory = self.memory.saturating_add((desired - current) as u64);
-        let limit = ByteSize(self.limits.memory);
-        ensure!(self.memory <= limit.0, "it needs more than {limit} of memory; --limit-memory allows more");
+        if self.memory > self.limits.memory {
+            return Err(Exceeded::Memory(self.limits.memory).into());
+        }
         Ok(true)
     }
 

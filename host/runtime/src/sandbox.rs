@@ -7,7 +7,7 @@ use wasmtime_wasi::{I32Exit, WasiCtxBuilder};
 
 use crate::stdin::Stdin;
 use crate::stop::Stage;
-use crate::{Limits, Runtime, State, Stop, Stopped};
+use crate::{Limits, Runtime, Services, State, Stop, Stopped};
 
 /// Handles other than USB's: files, streams, and the resources that components give each other.
 const OTHER_HANDLES: usize = 16_384;
@@ -60,6 +60,7 @@ impl Sandbox {
         Ok(Self { store, runtime: runtime.clone(), executor, stop })
     }
 
+    /// A way to stop this sandbox from another thread.
     pub fn stop(&self) -> Stop {
         self.stop.clone()
     }
@@ -86,8 +87,16 @@ impl Sandbox {
         })
     }
 
+    /// Links a component and starts it. Any settings that it asks for are empty, and its log is silent.
     pub fn instantiate(&mut self, component: &Component) -> Result<Instance> {
-        let linked = self.runtime.linker.instantiate_pre(component)?;
+        self.instantiate_with(component, &Services::default())
+    }
+
+    /// As [`instantiate`](Self::instantiate), with settings and logs for its parts.
+    pub fn instantiate_with(&mut self, component: &Component, services: &Services) -> Result<Instance> {
+        let mut linker = (*self.runtime.linker).clone();
+        services.link(&mut linker)?;
+        let linked = linker.instantiate_pre(component)?;
         self.call(async |store| linked.instantiate_async(store).await)
     }
 

@@ -4,6 +4,7 @@ use wasmtime_wasi::clocks::{WasiClocks, WasiClocksCtxView};
 use wasmtime_wasi::p2::bindings::clocks::{monotonic_clock, wall_clock};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
+use crate::Services;
 use crate::limits::{Limits, Meter};
 
 /// A store's data.
@@ -23,6 +24,7 @@ impl State {
     pub(crate) fn link(linker: &mut Linker<Self>) -> wasmtime::Result<()> {
         wasmtime_wasi::p2::add_to_linker_async(linker)?;
         usbstack_wasi_usb::add_to_linker(linker)?;
+        Services::standard().link(linker)?;
         // Watching a clock is not I/O, so the clocks are defined again in a way that is not counted.
         linker.allow_shadowing(true);
         monotonic_clock::add_to_linker::<Self, WasiClocks>(linker, Self::clocks)?;

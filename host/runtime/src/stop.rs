@@ -52,6 +52,7 @@ impl Stop {
         self.has_reached(Stage::Interrupted)
     }
 
+    /// The control of the guest's USB state.
     pub fn usb(&self) -> &UsbControl {
         &self.usb
     }

@@ -1,0 +1,78 @@
+//! Putting another application on top of a composition, so that one `.wac` file serves every command.
+
+use std::ops::Range;
+
+use miette::SourceSpan;
+use wac_parser::{Document, Expr, InstantiationArgument, PostfixExpr, Statement};
+
+use crate::Error;
+use crate::source::{self, Source};
+
+/// The top of a stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Application {
+    /// Such as `usbstack:files`.
+    pub package: &'static str,
+    /// The short name of the interface that it takes from the part below, such as `volume`.
+    pub takes: &'static str,
+    /// The short name of the interface that the stack exports, such as `run`.
+    pub gives: &'static str,
+}
+
+type Edit = (Range<usize>, String);
+
+fn range(span: SourceSpan) -> Range<usize> {
+    span.offset()..span.offset() + span.len()
+}
+
+/// The name after the last dot of `part.name`, and where it stands.
+fn accessed<'a>(expression: &Expr<'a>) -> Option<(&'a str, Range<usize>)> {
+    let PostfixExpr::Access(access) = expression.postfix.last()? else { return None };
+    Some((access.id.string, range(access.id.span)))
+}
+
+impl Application {
+    /// The text of `source` with this application on top. It takes the place of any of `relatives`, or goes above
+    /// an exported interface that one of them takes. `None` if the composition has an application of its own.
+    pub fn on_top_of(self, file_name: &str, source: &str, relatives: &[Self]) -> Result<Option<String>, Error> {
+        let source = Source::new(file_name, source);
+        source.packages()?;
+        let document = source.parse()?;
+        let edits = document.statements.iter().find_map(|statement| {
+            let Statement::Export(export) = statement else { return None };
+            relatives
+                .iter()
+                .find_map(|old| self.replacing(old, &document, &export.expr).or(self.above(old, &export.expr)))
+        });
+        Ok(edits.map(|mut edits| {
+            edits.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
+            let mut text = source.text.to_owned();
+            edits.into_iter().for_each(|(range, new)| text.replace_range(range, &new));
+            text
+        }))
+    }
+
+    fn replacing<'a>(self, old: &Self, document: &'a Document<'a>, exported: &'a Expr<'a>) -> Option<Vec<Edit>> {
+        let new = source::instantiation_of(document, exported).filter(|new| new.package.name == old.package)?;
+        let mut edits = vec![(range(new.package.span), self.package.into())];
+        edits.extend(accessed(exported).map(|(_, at)| (at, self.gives.into())));
+        for argument in &new.arguments {
+            if let InstantiationArgument::Named(named) = argument
+                && named.name.as_str() == old.takes
+            {
+                edits.push((range(named.name.span()), self.takes.into()));
+                edits.extend(
+                    accessed(&named.expr).filter(|(name, _)| *name == old.takes).map(|(_, at)| (at, self.takes.into())),
+                );
+            }
+        }
+        Some(edits)
+    }
+
+    fn above(self, old: &Self, exported: &Expr<'_>) -> Option<Vec<Edit>> {
+        let Self { package, takes, gives } = self;
+        let (_, at) = accessed(exported).filter(|(name, _)| *name == old.takes)?;
+        let start = exported.span.offset();
+        Some(vec![(start..start, format!("new {package} {{ {takes}: ")), (at, format!("{takes}, ... }}.{gives}"))])
+    }
+}
