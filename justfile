@@ -66,6 +66,10 @@ test-packaging: build
     @tools/need {{ disk_tools }}
     tests/packaging
 
+# Write the files that follow from the drivers' descriptions: the udev rule, the named stacks and the manual's table
+generate:
+    USBSTACK_GENERATE=1 cargo test --release --workspace --test generated
+
 # Check formatting, and lint with warnings denied
 lint:
     @tools/need cc:build-essential g++ shellcheck

@@ -2,6 +2,7 @@
 //!
 //! A component is a `[[bin]]` with `required-features = ["component"]`. The feature gates only that
 //! binary, so the package's library still links into native and monolithic builds.
+//! A file `driver.toml` beside its manifest is the description that makes it a driver of the catalogue.
 
 #![deny(missing_docs)]
 
@@ -12,9 +13,12 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::{MetadataCommand, Package};
+use wasm_encoder::{CustomSection, Section};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 const PROFILE: &str = "guest";
+const DESCRIPTION: &str = "driver.toml";
+const DESCRIPTION_SECTION: &str = "usbstack-driver";
 const FEATURE: &str = "component";
 
 /// Builds each component whose package lies under `folder`, a path from the workspace's root.
@@ -34,13 +38,15 @@ pub fn build(folder: &str) -> Result<()> {
     let target_dir = out.ancestors().nth(4).context("OUT_DIR is not inside a target folder")?.join("guests");
     compile(&packages, &target_dir)?;
 
-    let mut names: Vec<_> = packages.iter().flat_map(|package| components(package)).collect();
-    names.sort_unstable();
+    let mut names: Vec<_> =
+        packages.iter().flat_map(|&package| components(package).map(move |name| (name, package))).collect();
+    names.sort_unstable_by_key(|(name, _)| *name);
     let mut table = String::from("&[\n");
-    for name in names {
+    for (name, package) in names {
         let file = format!("{name}.wasm");
         let component = out.join(&file);
-        encode(&target_dir.join(TARGET).join(PROFILE).join(&file), &component)
+        let description = package.manifest_path.with_file_name(DESCRIPTION);
+        encode(&target_dir.join(TARGET).join(PROFILE).join(&file), description.as_ref(), &component)
             .with_context(|| format!("cannot make a component of {name}"))?;
         writeln!(table, "({name:?}, include_bytes!({component:?})),")?;
     }
@@ -77,11 +83,14 @@ fn compile(packages: &[&Package], target_dir: &Path) -> Result<()> {
     Ok(())
 }
 
-fn encode(module: &Path, component: &Path) -> Result<()> {
+fn encode(module: &Path, description: &Path, component: &Path) -> Result<()> {
     let modified = |path: &Path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
-    if modified(component) > modified(module) {
+    if modified(component) > modified(module).max(modified(description)) {
         return Ok(());
     }
-    let bytes = wit_component::ComponentEncoder::default().module(&fs::read(module)?)?.encode()?;
+    let mut bytes = wit_component::ComponentEncoder::default().module(&fs::read(module)?)?.encode()?;
+    if description.exists() {
+        CustomSection { name: DESCRIPTION_SECTION.into(), data: fs::read(description)?.into() }.append_to(&mut bytes);
+    }
     Ok(fs::write(component, bytes)?)
 }
