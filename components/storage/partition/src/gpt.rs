@@ -13,6 +13,8 @@ const PRIMARY_LBA: u64 = 1;
 const MAX_ARRAY_BYTES: u64 = 1 << 20;
 /// Attribute bit 0: the platform needs this partition to work.
 const REQUIRED: u64 = 1;
+/// Attribute bits 62 and 63, which Microsoft defines: hidden, and not to be mounted unasked.
+const HIDDEN_OR_NO_AUTOMOUNT: u64 = 0b11 << 62;
 
 type Guid = [u8; 16];
 
@@ -213,6 +215,7 @@ pub fn read<D: Disk>(unit: &mut Unit<D>) -> Result<Table> {
             number: index as u32 + 1,
             span: entry.starting_lba.get()..entry.ending_lba.get().saturating_add(1),
             role: by_type.or((entry.attributes.get() & REQUIRED != 0).then_some("system")),
+            hidden: entry.attributes.get() & HIDDEN_OR_NO_AUTOMOUNT != 0,
             entry: table::Entry::Gpt { index },
         }
     });

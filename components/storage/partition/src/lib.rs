@@ -1,6 +1,9 @@
 //! A block layer that turns MBR and GPT partitions into disks, numbered as Linux numbers them.
 
+#![deny(missing_docs)]
+
 mod gpt;
+mod layout;
 mod mbr;
 mod table;
 mod unit;
@@ -8,6 +11,7 @@ mod window;
 
 use usbstack_storage::{Block, DiskId, DiskInfo, Error, ErrorKind, OpenOptions, Result, Selector};
 
+pub use layout::{Layout, Listed};
 use table::Table;
 use unit::Unit;
 pub use window::Window;

@@ -12,6 +12,8 @@ use crate::unit::Unit;
 const SIGNATURE: [u8; 2] = [0x55, 0xAA];
 const PROTECTIVE: u8 = 0xEE;
 const EXTENDED: [u8; 3] = [0x05, 0x0F, 0x85];
+/// The types of FAT, NTFS and exFAT, each with 0x10 added.
+const HIDDEN: [u8; 7] = [0x11, 0x14, 0x16, 0x17, 0x1B, 0x1C, 0x1E];
 const FIRST_LOGICAL: u32 = 5;
 /// Linux stops at partition 255.
 const MAX_EXTENDED_RECORDS: usize = 256;
@@ -86,7 +88,7 @@ impl Entry {
             0xEF => Some(EFI_SYSTEM),
             _ => None,
         };
-        Partition { number, span, role, entry: table::Entry::Mbr { lba, slot } }
+        Partition { number, span, role, hidden: HIDDEN.contains(&self.os_type), entry: table::Entry::Mbr { lba, slot } }
     }
 }
 

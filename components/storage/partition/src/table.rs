@@ -17,6 +17,8 @@ pub struct Partition {
     pub span: Range<u64>,
     /// What it is for, if not for a user's files.
     pub role: Option<&'static str>,
+    /// The table asks systems not to show it or not to mount it.
+    pub hidden: bool,
     pub entry: Entry,
 }
 
@@ -73,9 +75,11 @@ impl Table {
         Ok(partition)
     }
 
-    /// Never empty.
+    /// Never empty. A hidden one counts only if there is no other.
     pub fn data_partitions(&self, unit: &DiskInfo) -> Result<Vec<&Partition>> {
-        let data = || self.partitions.iter().filter(|partition| partition.role.is_none());
+        let all = || self.partitions.iter().filter(|partition| partition.role.is_none());
+        let only_hidden = all().all(|partition| partition.hidden);
+        let data = || all().filter(|partition| only_hidden || !partition.hidden);
         let present: Vec<_> = data().filter(|partition| partition.starts_on(unit)).collect();
         match data().next() {
             Some(first) if present.is_empty() => self.find(first.number, unit).map(|first| vec![first]),

@@ -51,7 +51,7 @@ pub(crate) fn check_block_size(info: &DiskInfo) -> Result<()> {
 }
 
 impl<D: Disk> Store<D> {
-    pub(crate) fn new(disk: D) -> Result<Self> {
+    pub fn new(disk: D) -> Result<Self> {
         let info = disk.info();
         check_block_size(&info)?;
         Ok(Self {
