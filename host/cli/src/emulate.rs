@@ -20,22 +20,22 @@ const DEFAULT_SECTOR_SIZE: u32 = 512;
 #[derive(clap::Args)]
 pub struct EmulateArgs {
     /// Use an emulated stick that holds this disk image, in place of real devices
-    #[arg(short, long, global = true, value_name = "IMAGE")]
+    #[arg(short, long, value_name = "IMAGE")]
     pub image: Vec<PathBuf>,
     /// Use an emulated device in place of real ones
-    #[arg(long, global = true, value_name = "KIND", value_delimiter = ',', ignore_case = true)]
+    #[arg(long, value_name = "KIND", value_delimiter = ',', ignore_case = true)]
     emulate: Vec<Kind>,
     /// Make the emulated stick misbehave: NAME[=NUMBER][@COMMANDS], such as bad-tag@7 or bad-sector=2048
-    #[arg(long, global = true, value_name = "FAULT", value_delimiter = ',')]
+    #[arg(long, value_name = "FAULT", value_delimiter = ',')]
     fault: Vec<Fault>,
     /// Slow the emulated stick to its speed's pace: 400 MB/s at super, 40 MB/s at high
-    #[arg(long, global = true)]
+    #[arg(long)]
     pace: bool,
     /// The emulated stick's speed [default: super]
-    #[arg(long, global = true, value_name = "SPEED", ignore_case = true)]
+    #[arg(long, value_name = "SPEED", ignore_case = true)]
     stick_speed: Option<StickSpeed>,
     /// The emulated stick's sector size [default: what the image states, or 512]
-    #[arg(long, global = true, value_name = "BYTES", value_parser = sector_size())]
+    #[arg(long, value_name = "BYTES", value_parser = sector_size())]
     stick_sector_size: Option<u32>,
 }
 

@@ -7,19 +7,19 @@ use usbstack_wasi_usb::UsbLimits;
 #[derive(clap::Args)]
 pub struct LimitArgs {
     /// Memory of all components together [default: 256M]
-    #[arg(long, global = true, value_name = "SIZE", value_parser = size::<u64>)]
+    #[arg(long, value_name = "SIZE", value_parser = size::<u64>)]
     limit_memory: Option<u64>,
     /// Size of one USB transfer [default: 16M]
-    #[arg(long, global = true, value_name = "SIZE", value_parser = size::<u32>)]
+    #[arg(long, value_name = "SIZE", value_parser = size::<u32>)]
     limit_transfer: Option<u32>,
     /// Bytes held in USB transfers [default: 64M]
-    #[arg(long, global = true, value_name = "SIZE", value_parser = size::<u64>)]
+    #[arg(long, value_name = "SIZE", value_parser = size::<u64>)]
     limit_held: Option<u64>,
     /// Devices, open devices and transfers held [default: 4096]
-    #[arg(long, global = true, value_name = "COUNT")]
+    #[arg(long, value_name = "COUNT")]
     limit_handles: Option<u32>,
     /// Time computing without I/O, such as 500ms or 2m; 0 is no limit [default: 10s]
-    #[arg(long, global = true, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     limit_compute: Option<Duration>,
 }
 

@@ -1,22 +1,32 @@
 //! The `usbstack` command: it picks devices and a stack, and runs the stack in a sandbox.
 
-mod args;
+mod bindings;
+mod command_line;
 mod commands;
 mod context;
 mod devices;
 mod emulate;
+mod invocation;
 mod limits;
+mod pads;
+mod parts;
+mod ports;
 mod progress;
 mod remote;
+mod runner;
 mod signals;
-mod stack;
 mod staging;
 mod stats;
+mod stick;
+mod terminal;
+mod trap;
 mod zone;
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::Mutex;
 
 /// An exit code.
 type Status = u8;
@@ -32,8 +42,15 @@ fn main() -> ExitCode {
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             return SUCCESS;
         }
+        if error.is::<trap::Interrupted>() {
+            return INTERRUPTED;
+        }
         complain(format_args!("{error:#}"));
-        FAILURE
+        match (error.is::<invocation::Usage>(), error.is::<trap::Trapped>()) {
+            (true, _) => USAGE,
+            (_, true) => TRAPPED,
+            _ => FAILURE,
+        }
     });
     status.into()
 }
@@ -41,4 +58,12 @@ fn main() -> ExitCode {
 /// Writes one line on stderr. The message may quote a device or a component: it is made printable here.
 fn complain(message: impl Display) {
     _ = writeln!(io::stderr(), "usbstack: {}", usbstack_text::printable(&message.to_string()));
+}
+
+/// As [`complain`], for what is noticed each time that a device or a volume is looked at.
+fn complain_once(message: String) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if SAID.lock().unwrap().insert(message.clone()) {
+        complain(message);
+    }
 }

@@ -22,7 +22,7 @@ const MAX_SERVERS: usize = 1024;
 #[derive(clap::Args)]
 pub struct RemoteArgs {
     /// Use the devices of a USB/IP server, such as `usbstack serve` or Linux's usbipd
-    #[arg(long, global = true, value_name = "HOST[:PORT]")]
+    #[arg(long, value_name = "HOST[:PORT]")]
     remote: Option<String>,
 }
 

@@ -7,7 +7,7 @@ use std::{io, process, thread};
 use anyhow::{Result, anyhow};
 use usbstack_runtime::Stop;
 
-use crate::INTERRUPTED;
+use crate::{INTERRUPTED, devices, terminal};
 
 /// How long an interrupted guest may go without finishing a transfer.
 const IDLE_LIMIT: Duration = Duration::from_secs(2);
@@ -51,9 +51,10 @@ pub fn listen() -> Result<()> {
     Ok(())
 }
 
-/// Ends the process at once. No destructor runs, so the terminal is restored here.
+/// Ends the process at once. No destructor runs, so the terminal and any held device are given back here.
 pub fn exit() -> ! {
-    _ = crossterm::terminal::disable_raw_mode();
+    terminal::restore();
+    devices::give_back();
     process::exit(INTERRUPTED.into())
 }
 

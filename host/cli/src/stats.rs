@@ -7,7 +7,7 @@ use usbstack_runtime::Sandbox;
 use usbstack_runtime::wasmtime::component::Instance;
 use usbstack_text::printable;
 
-use crate::stack::Loaded;
+use crate::parts::Loaded;
 
 /// Calls, bytes copied and bytes handed off.
 type Counts = (u64, u64, u64);
@@ -18,7 +18,11 @@ fn read(counter: &str, sandbox: &mut Sandbox, instance: &Instance) -> Option<Cou
     Some(sandbox.call(async |store| counts.call_async(store, ()).await).ok()?.0)
 }
 
+/// Does nothing unless the user asked.
 pub fn print(loaded: &Loaded, sandbox: &mut Sandbox, instance: &Instance) {
+    if !loaded.is_counted {
+        return;
+    }
     let host = sandbox.traffic();
     let mut rows = vec![("host".into(), "usb", Some((host.calls, host.bytes_to_guest + host.bytes_from_guest, 0)))];
     for link in loaded.stack().map_or(&[][..], Stack::links) {

@@ -18,3 +18,8 @@ pub fn tell(wasi: &mut WasiCtxBuilder) {
     rows.extend(changes.map(|change| row(change.timestamp(), change.offset())));
     wasi.env(host::ZONE, serde_json::json!(rows).to_string());
 }
+
+/// The local zone now, in minutes east of UTC.
+pub fn utc_offset() -> i32 {
+    jiff::tz::TimeZone::system().to_offset(jiff::Timestamp::now()).seconds() / 60
+}

@@ -10,6 +10,8 @@ pub fn device(event: Option<&str>, survey: &Survey) -> Value {
         "bus": location.bus_number,
         "address": location.device_address,
         "port": location.port_number,
+        "bus_id": survey.bus_id,
+        "also": survey.other_roles,
         "speed": survey.speed(),
         "id": descriptor.id(),
         "manufacturer": survey.string(descriptor.manufacturer_index),

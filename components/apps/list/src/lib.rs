@@ -13,6 +13,9 @@ use usbstack_usb::{Device, Error, Host, Wasi};
 
 use survey::Survey;
 
+/// The variable in which a host can give the bus ids that WASI USB lacks, as words of `BUS:ADDRESS=BUS-ID`.
+pub const BUS_IDS: &str = "USBSTACK_BUS_IDS";
+
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// List USB devices
@@ -54,7 +57,12 @@ fn list(arguments: &Arguments) -> Result<(), Failure> {
         } else {
             text::device(event, survey, arguments.verbose && event != Some("left"))
         };
-        out.write_all(lines.as_bytes()).map_err(Failure::Output)
+        out.write_all(lines.as_bytes()).map_err(Failure::Output)?;
+        if !survey.other_roles.is_empty() && event != Some("left") {
+            let (id, roles) = (survey.descriptor.id(), survey.other_roles.join(" and "));
+            complain(format_args!("warning: the stick {id} is also {roles}"));
+        }
+        Ok(())
     };
     let survey = |device| Survey::of(&device, arguments.verbose || arguments.json);
 
@@ -67,6 +75,9 @@ fn list(arguments: &Arguments) -> Result<(), Failure> {
         print(None, &shown[shown.len() - 1])?;
     }
     if !arguments.watch {
+        if shown.is_empty() {
+            complain("found no USB device");
+        }
         return Ok(());
     }
     loop {

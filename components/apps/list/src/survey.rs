@@ -1,5 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use usbstack_app::wasip2::cli::environment::get_environment;
 use usbstack_usb::{
     ConfigurationDescriptor, Device, DeviceDescriptor, DeviceLocation, Error, Strings, TransferType, UsbSpeed,
 };
@@ -9,6 +10,10 @@ pub struct Survey {
     pub descriptor: DeviceDescriptor,
     pub location: DeviceLocation,
     pub configurations: Vec<ConfigurationDescriptor>,
+    /// If the host has said.
+    pub bus_id: Option<String>,
+    /// What else it can act as, if it is a stick.
+    pub other_roles: Vec<&'static str>,
     strings: BTreeMap<u8, String>,
 }
 
@@ -16,8 +21,13 @@ impl Survey {
     /// Strings need the device open. One that cannot be opened is listed without them, as lsusb does.
     pub fn of(device: &impl Device, in_depth: bool) -> Self {
         let descriptor = *device.descriptor();
-        let count = if in_depth { descriptor.num_configurations } else { 0 };
-        let configurations: Vec<_> = (0..count).filter_map(|index| device.configuration(index).ok()).collect();
+        let mut configurations: Vec<_> =
+            (0..descriptor.num_configurations).flat_map(|index| device.configuration(index)).collect();
+        let interfaces = configurations.iter().flat_map(|configuration| &configuration.interfaces);
+        let codes: Vec<_> =
+            interfaces.map(|each| [each.interface_class, each.interface_subclass, each.interface_protocol]).collect();
+        let other_roles = usbstack_classes::other_roles_of_stick(&codes);
+        configurations.retain(|_| in_depth);
 
         let mut wanted = BTreeSet::from([descriptor.manufacturer_index, descriptor.product_index]);
         wanted.extend(in_depth.then_some(descriptor.serial_number_index));
@@ -27,7 +37,14 @@ impl Survey {
         }
         wanted.remove(&0);
         let strings = if wanted.is_empty() { BTreeMap::new() } else { fetch(device, wanted).unwrap_or_default() };
-        Self { descriptor, location: *device.location(), configurations, strings }
+        Self {
+            descriptor,
+            location: *device.location(),
+            configurations,
+            bus_id: bus_id(device.location()),
+            other_roles,
+            strings,
+        }
     }
 
     pub fn string(&self, index: u8) -> Option<&str> {
@@ -50,6 +67,12 @@ impl Survey {
     pub fn milliamps(&self, configuration: &ConfigurationDescriptor) -> u32 {
         u32::from(configuration.max_power) * if self.location.speed >= UsbSpeed::Super { 8 } else { 2 }
     }
+}
+
+fn bus_id(at: &DeviceLocation) -> Option<String> {
+    let (_, all) = get_environment().into_iter().find(|(name, _)| name == crate::BUS_IDS)?;
+    let key = format!("{}:{}=", at.bus_number, at.device_address);
+    all.split(' ').find_map(|word| word.strip_prefix(&key)).map(String::from)
 }
 
 fn fetch(device: &impl Device, wanted: BTreeSet<u8>) -> Result<BTreeMap<u8, String>, Error> {

@@ -38,6 +38,7 @@ fn tree(survey: &Survey, lines: &mut Vec<String>) {
         version(device.device_version_bcd),
         named("serial ", device.serial_number_index),
     ));
+    lines.extend(survey.bus_id.iter().map(|id| format!("  Bus id {id}")));
     for configuration in &survey.configurations {
         lines.push(format!(
             "  Configuration {}: attributes 0x{:02x}, {} mA{}",

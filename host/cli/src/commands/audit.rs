@@ -2,16 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::path::PathBuf;
 
 use anyhow::Result;
 use bytesize::ByteSize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use usbstack_catalogue::{Driver, Origin};
 use usbstack_compose::{Audit, Import, Part, Power};
 use usbstack_text::{printable, printable_json};
 
+use super::device_stack::Which;
 use crate::context::Context;
+use crate::invocation::Invocation;
+use crate::parts::StackFile;
 use crate::{FAILURE, SUCCESS, Status, complain};
 
 /// How much of a digest the tree shows.
@@ -19,9 +22,8 @@ const SHORT_DIGEST: usize = 16;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// STACK.wac, APP.wasm, or the name of a built-in stack such as files.wac
-    #[arg(value_name = "STACK")]
-    stack: PathBuf,
+    #[command(flatten)]
+    which: Which,
     /// Print JSON, with whole digests and every import
     #[arg(long)]
     json: bool,
@@ -30,27 +32,57 @@ pub struct Args {
     graph: bool,
 }
 
-pub fn run(context: &Context, args: &Args) -> Result<Status> {
-    let (audit, is_composition) = context.global.stack.audit(&args.stack)?;
-    let out = &mut io::stdout().lock();
-    // A finished component has no slot to be kept to, but the host has no more to give than a slot allows.
-    let excess = if is_composition { "REFUSED" } else { "not offered" };
-    if args.json {
-        writeln!(out, "{}", printable_json(&json(&audit, is_composition).to_string()))?;
-    } else if args.graph {
-        graph(out, &audit.parts, excess)?;
-    } else {
-        tree(out, &audit.parts, excess)?;
-        if !is_composition {
-            writeln!(out, "This is a finished component: any part inside it may have any of these powers.")?;
+pub fn run(invocation: &Invocation) -> Result<Status> {
+    let args: Args = invocation.get();
+    Context::with(invocation, |context| match args.which.find(context, invocation)? {
+        StackFile::Text(text) => {
+            let Audit { parts, refusals, .. } = context.parts.audit(&text)?;
+            let refusals: Vec<_> = refusals.iter().map(ToString::to_string).collect();
+            show(&args, &parts, "REFUSED", json!({ "finished": false, "refusals": refusals }), None)?;
+            refusals.iter().for_each(complain);
+            Ok(if refusals.is_empty() { SUCCESS } else { FAILURE })
         }
+        StackFile::Finished(part) => show_finished(&args, part).map(|()| SUCCESS),
+    })
+}
+
+fn show_finished(args: &Args, whole: Part) -> Result<()> {
+    let Ok(driver) = Driver::read(whole.name.as_ref(), whole.bytes.to_vec(), Origin::Given) else {
+        // It has no slot to be kept to, but the host has no more to give than a slot allows.
+        let remark = "This is a finished component: any part inside it may have any of these powers.";
+        return show(args, &[whole], "not offered", json!({ "finished": true, "refusals": [] }), Some(remark));
+    };
+    let (mut part, kind, matches) = (driver.part()?, driver.kind(), driver.description.matches());
+    part.name.clone_from(&whole.name);
+    let matching =
+        if matches.is_empty() { "has no signature".into() } else { format!("matches {}", matches.join(", ")) };
+    let remark = format!(
+        "This is a {kind} driver: it makes {} of {}, and {matching}.",
+        kind.gives(),
+        kind.takes().unwrap_or("USB")
+    );
+    let about = json!({ "finished": true, "refusals": [], "driver": { "name": driver.package(), "kind": kind, "matches": matches } });
+    // A script that reads the JSON of a finished component finds every import there.
+    show(args, &[if args.json { whole } else { part }], "REFUSED", about, Some(&remark))
+}
+
+/// `excess` marks the powers that a part may not have. `about` has the JSON's other fields.
+fn show(args: &Args, parts: &[Part], excess: &str, mut about: Value, remark: Option<&str>) -> Result<()> {
+    let out = &mut io::stdout().lock();
+    if args.json {
+        about["parts"] = json(parts);
+        writeln!(out, "{}", printable_json(&about.to_string()))?;
+    } else if args.graph {
+        graph(out, parts, excess)?;
+    } else {
+        tree(out, parts, excess)?;
+        remark.into_iter().try_for_each(|remark| writeln!(out, "{}", printable(remark)))?;
     }
-    audit.refusals.iter().for_each(complain);
-    Ok(if audit.refusals.is_empty() { SUCCESS } else { FAILURE })
+    Ok(())
 }
 
 fn digest(part: &Part) -> String {
-    Sha256::digest(&part.bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(Sha256::digest(&part.bytes))
 }
 
 /// Its suppliers' indices, each with the import.
@@ -64,7 +96,7 @@ fn is_shown(power: Power) -> bool {
 }
 
 /// `excess` marks those that it may not have.
-fn powers(part: &Part, excess: &str) -> String {
+pub fn powers(part: &Part, excess: &str) -> String {
     let powers: BTreeSet<_> = part.imports.iter().filter_map(|import| import.power).collect();
     let shown = powers.into_iter().filter(|&power| is_shown(power));
     let mark = |power| match (part.slot.allows(power), part.trusted) {
@@ -123,7 +155,7 @@ fn graph(out: &mut impl Write, parts: &[Part], excess: &str) -> io::Result<()> {
     writeln!(out, "}}")
 }
 
-fn json(audit: &Audit, is_composition: bool) -> Value {
+fn json(parts: &[Part]) -> Value {
     let part = |part: &Part| {
         let import = |import: &Import| {
             json!({
@@ -143,9 +175,5 @@ fn json(audit: &Audit, is_composition: bool) -> Value {
             "imports": part.imports.iter().map(import).collect::<Value>(),
         })
     };
-    json!({
-        "finished": !is_composition,
-        "parts": audit.parts.iter().map(part).collect::<Value>(),
-        "refusals": audit.refusals.iter().map(ToString::to_string).collect::<Value>(),
-    })
+    parts.iter().map(part).collect()
 }

@@ -1,9 +1,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use clap::CommandFactory;
 
-use crate::args::Cli;
 use crate::{SUCCESS, Status};
 
 #[derive(clap::Args)]
@@ -11,10 +9,10 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: &Args) -> Result<Status> {
+pub fn run(args: &Args, mut root: clap::Command) -> Result<Status> {
     // The generator panics if a write fails, as on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "usbstack", &mut script);
+    clap_complete::generate(args.shell, &mut root, "usbstack", &mut script);
     std::io::stdout().write_all(&script)?;
     Ok(SUCCESS)
 }

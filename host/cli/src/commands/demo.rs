@@ -1,5 +1,6 @@
 //! A tour on emulated devices. Each step is a real command line, run in a scratch folder.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{Write, stdout};
 use std::{env, iter};
@@ -20,7 +21,8 @@ const TOUR: &[(&str, &[&str])] = &[
         &["-i stick.img format --yes --label Demo", "-i stick.img cp -r Holiday ::/"],
     ),
     ("Read it with a stack that cannot write.", &["-i stick.img ls -lR", "-i stick.img cat ::/Holiday/hello.txt"]),
-    ("Each layer is a component, and only the lowest can reach the device.", &["audit files-read-only.wac"]),
+    ("What is on the stick decides which drivers it gets.", &["-i stick.img info"]),
+    ("Each layer is a component, and only the lowest can reach the device.", &["-i stick.img audit"]),
     ("File data is handed up the stack, and copied only once.", &["-i stick.img --stats cp -r ::/Holiday copy"]),
     (
         "The host knows no device class. Here it carries a gamepad's stack, until the pad is unplugged.",
@@ -28,16 +30,19 @@ const TOUR: &[(&str, &[&str])] = &[
     ),
 ];
 
-pub fn run() -> Result<Status> {
+/// Runs a whole command line.
+type Execute = fn(Vec<OsString>) -> Result<Status>;
+
+pub fn run(execute: Execute) -> Result<Status> {
     let (scratch, before) = (tempfile::tempdir()?, env::current_dir()?);
     env::set_current_dir(&scratch)?;
-    let status = tour();
+    let status = tour(execute);
     // Windows cannot delete the working folder.
     env::set_current_dir(before)?;
     status
 }
 
-fn tour() -> Result<Status> {
+fn tour(execute: Execute) -> Result<Status> {
     let video = (0..VIDEO_BYTES / 4).flat_map(u32::to_le_bytes).collect();
     let files: [(_, Vec<u8>); 2] = [("hello.txt", GREETING.into()), ("Vidéos/海.mp4", video)];
     File::create("stick.img")?.set_len(IMAGE_BYTES)?;
@@ -50,7 +55,7 @@ fn tour() -> Result<Status> {
         writeln!(stdout(), "# {caption}")?;
         for command in *commands {
             writeln!(stdout(), "$ usbstack {command}")?;
-            let status = super::execute(iter::once("usbstack").chain(command.split(' ')).map(Into::into).collect())?;
+            let status = execute(iter::once("usbstack").chain(command.split(' ')).map(Into::into).collect())?;
             if ![SUCCESS, NO_PAD].contains(&status) {
                 return Ok(status);
             }

@@ -1,90 +1,87 @@
 //! Waits for a pad, and runs the stack that it needs with a grant of that pad alone. When the pad goes, so does
-//! the stack, since the next may be of the other kind.
+//! the stack, since the next may be of another kind.
 
-use std::rc::Rc;
 use std::thread::sleep;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use usbstack_backend::{Device, DeviceInfo};
+use usbstack_backend::DeviceInfo;
+use usbstack_catalogue::{Chain, GAMEPAD};
 use usbstack_gamepad_app::{NO_PAD, Options};
-use usbstack_wasi_usb::Rule;
 
-use super::interfaces;
-use crate::context::{Context, Io};
-use crate::devices::{Devices, name};
+use crate::context::Context;
+use crate::devices::name;
 use crate::emulate::Access;
-use crate::stack::Loaded;
+use crate::invocation::{Invocation, declared_by};
+use crate::pads::{self, Likeness};
+use crate::parts::{Loaded, Text};
+use crate::runner::Io;
 use crate::{Status, complain};
 
-const HID_STACK: &str = "gamepad.wac";
-const XINPUT_STACK: &str = "xinput.wac";
 const POLL: Duration = Duration::from_millis(100);
 /// A device is listed before the system has bound its drivers and set its permissions.
 const SETTLE: Duration = Duration::from_millis(250);
 
-/// What a device's standard descriptors show it to be, from most to least like a pad.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
-    KnownHid,
-    Xinput,
-    /// Only its report descriptor can tell, and reading that takes it from the system.
-    UnknownHid,
-    /// A keyboard or mouse with a further interface, most likely for media keys.
-    PartlyBoot,
-    Boot,
-    Other,
+pub fn run(invocation: &Invocation) -> Result<Status> {
+    let mut arguments = invocation.forward(&["gamepad"], &declared_by::<Options>());
+    // The application ends when its pad goes, and tries whichever device it is granted.
+    ["no-wait", "probe"].into_iter().for_each(|flag| arguments.enable(flag));
+    Context::with(invocation, |context| follow(context, &invocation.get(), &arguments.words()))
 }
 
-fn kind(device: &dyn Device) -> Kind {
-    let (interfaces, (vendor, product)) = (interfaces::of(device), device.info().id());
-    let has = |test: fn([u8; 3]) -> bool| interfaces.iter().copied().any(test);
-    match (has(usbstack_usb_hid::drives), has(usbstack_usb_hid::is_boot_device)) {
-        (true, _) if usbstack_hid_gamepad::is_known(vendor, product) => Kind::KnownHid,
-        _ if has(usbstack_xinput::drives) => Kind::Xinput,
-        (true, false) => Kind::UnknownHid,
-        (true, true) => Kind::PartlyBoot,
-        (false, true) => Kind::Boot,
-        (false, false) => Kind::Other,
-    }
+/// Every stack that a pad could get, composed before the wait so that a bad `--dep` is refused at once.
+fn compose_all(context: &Context) -> Result<Vec<(Chain, Loaded)>> {
+    let chains: Vec<_> = pads::all_drivers(context).into_iter().map(|drivers| drivers.chain(context)).collect();
+    let has = |chain: &Chain, package: &str| chain.packages().any(|own| own == package);
+    let compose = |chain: &Chain| {
+        let elsewhere = |package: &str| !has(chain, package) && chains.iter().any(|other| has(other, package));
+        Ok((chain.clone(), context.parts.compose_beside(&Text::assembled(chain, GAMEPAD), elsewhere)?))
+    };
+    chains.iter().map(compose).collect()
 }
 
-/// A stack, and the class of the interfaces that it drives.
-struct Driver {
-    stack: Rc<Loaded>,
-    class: u8,
-}
-
-pub fn run(context: &Context, options: &Options) -> Result<Status> {
-    // Both are composed now, so that a bad --dep is refused before the wait.
-    let compose = |name, other| context.global.stack.built_in_beside(name, other).map(Rc::new);
-    let hid = Driver { stack: compose(HID_STACK, XINPUT_STACK)?, class: usbstack_usb_hid::CLASS };
-    let xinput = Driver { stack: compose(XINPUT_STACK, HID_STACK)?, class: usbstack_xinput::CLASS };
-    let devices = context.global.devices.open(Access::Read)?;
-    let named = context.global.devices.is_narrowed();
+fn follow(context: &Context, options: &Options, arguments: &[String]) -> Result<Status> {
+    let own = context.parts.own_wiring(GAMEPAD)?;
+    let only = own.as_ref().map(|file| context.parts.transport_of(file)).transpose()?.flatten();
+    let own = own.map(|file| context.parts.load(file)).transpose()?;
+    let stacks = if own.is_none() { compose_all(context)? } else { Vec::new() };
+    let devices = context.devices.open(Access::Read)?;
+    let named = context.devices.is_narrowed();
     // What was plugged in at the last look. `None` before the first.
     let mut seen: Option<Vec<DeviceInfo>> = None;
     loop {
         let listed = devices.list()?;
-        let present: Vec<_> = listed.iter().map(|device| (kind(&**device), device.info())).collect();
-        match present.iter().min_by_key(|(kind, _)| *kind) {
-            Some((Kind::Boot, device)) if named => bail!("{} is a keyboard or a mouse, not a gamepad", name(device)),
-            Some((Kind::Other, device)) if named => {
-                bail!("{} is not a gamepad: it has no HID or wired Xbox 360 interface", name(device))
+        let present: Vec<_> = listed.iter().map(|device| (pads::classify(context, &**device, only), device)).collect();
+        let is_new = |device: &DeviceInfo| seen.as_ref().is_none_or(|seen| !seen.contains(device));
+        match present.iter().min_by_key(|((likeness, _), _)| *likeness) {
+            Some(((Likeness::Boot, _), device)) if named => {
+                bail!("{} is a keyboard or a mouse, not a gamepad", name(device.info()))
             }
-            Some(&(kind, device)) if named || kind <= Kind::Xinput => {
-                if seen.as_ref().is_some_and(|seen| !seen.contains(device)) {
+            Some(((_, None), device)) if named => {
+                bail!(
+                    "{} is not a gamepad: it has no HID interface, and no driver for pads matches it",
+                    name(device.info())
+                )
+            }
+            Some(((likeness, Some(drivers)), device)) if named || *likeness <= Likeness::KnownOther => {
+                if seen.is_some() && is_new(device.info()) {
                     sleep(SETTLE);
                 }
-                let driver = if kind == Kind::Xinput { &xinput } else { &hid };
-                let status = follow(context, &devices.just(device), driver)?;
+                let chain = drivers.chain(context);
+                let assembled = stacks.iter().find(|(known, _)| *known == chain).map(|(_, stack)| stack);
+                let stack = own.as_ref().or(assembled).expect("every chain was composed");
+                let status = context.runner.run(
+                    stack,
+                    &devices.granted_to(drivers.transport, &***device),
+                    Io::new(arguments),
+                )?;
                 if status != NO_PAD || options.no_wait {
                     return Ok(status);
                 }
             }
             _ => {
-                let is_new = |device| seen.as_ref().is_none_or(|seen| !seen.contains(device));
-                for (_, device) in present.iter().filter(|(kind, device)| *kind == Kind::UnknownHid && is_new(device)) {
+                let unknown = present.iter().filter(|((likeness, _), _)| *likeness == Likeness::UnknownHid);
+                for device in unknown.map(|(_, device)| device.info()).filter(|device| is_new(device)) {
                     let (vendor, product) = device.id();
                     complain(format_args!(
                         "{} may be a gamepad; to try it, add -d {vendor:04x}:{product:04x}",
@@ -100,15 +97,7 @@ pub fn run(context: &Context, options: &Options) -> Result<Status> {
                 }
             }
         }
-        seen = Some(present.into_iter().map(|(_, device)| device.clone()).collect());
+        seen = Some(listed.iter().map(|device| device.info().clone()).collect());
         sleep(POLL);
     }
-}
-
-fn follow(context: &Context, pad: &Devices, driver: &Driver) -> Result<Status> {
-    let granted = pad.only([Rule::Classes(vec![driver.class])]);
-    let mut arguments = context.forward::<Options>("gamepad");
-    arguments.retain(|argument| argument != "--no-wait");
-    arguments.extend(["--no-wait", "--probe"].map(String::from));
-    context.run(&context.compile(Rc::clone(&driver.stack))?, &granted, Io::new(&arguments))
 }

@@ -1,70 +1,123 @@
+//! The commands: the flags that each declares, and what carries it out.
+
 mod audit;
 mod completions;
 mod compose;
 mod demo;
+mod device_stack;
+mod driver;
 mod export;
 mod files;
 mod gamepad;
-mod interfaces;
+mod info;
 mod list;
 mod mount;
 mod run;
 mod serial;
 mod serve;
-mod stick;
 
 use std::ffi::OsString;
 
 use anyhow::Result;
+use clap::{Args, Command};
 
-use crate::context::Context;
-use crate::{Status, args};
+use crate::context::{Common, StorageArgs};
+use crate::invocation::Invocation;
+use crate::{Status, command_line};
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    /// Take a tour on emulated devices; it needs no hardware and no root
-    Demo,
-    /// List USB devices
-    List(list::Args),
-    #[command(flatten)]
-    Files(usbstack_files::args::Command),
-    /// Show a stick's files in a folder, until Ctrl-C
-    Mount(mount::Args),
-    /// Show a gamepad's buttons, sticks and triggers
-    Gamepad(usbstack_gamepad_app::Options),
-    /// Join a serial port to stdin and stdout
-    Serial(usbstack_serial_app::Arguments),
-    /// Run a wasi:cli component, or a .wac stack, with the devices that you allow
-    Run(run::Args),
-    /// Join the components of a .wac stack into one .wasm file
-    Compose(compose::Args),
-    /// Show a stack's components, their links and what each may touch
-    Audit(audit::Args),
-    /// Write the built-in components, stacks, WIT and a driver template to a folder
-    Export(export::Args),
-    /// Share devices with other machines over USB/IP
-    Serve(serve::Args),
-    /// Print a shell's completions
-    Completions(completions::Args),
+type Action = fn(&Invocation) -> Result<Status>;
+
+fn command<A: Args>(name: &'static str, about: &'static str) -> Command {
+    with::<A>(Command::new(name).about(about))
+}
+
+/// Adds the flags of `A`, whose doc comments would otherwise replace what the command says of itself.
+fn with<A: Args>(command: Command) -> Command {
+    let about = command.get_about().cloned().unwrap_or_default();
+    A::augment_args(command).about(about).long_about(None)
+}
+
+/// For a command that runs a stack.
+fn on_devices(command: Command) -> Command {
+    with::<Common>(command)
+}
+
+/// For one that runs it on a stick.
+fn on_stick(command: Command) -> Command {
+    on_devices(with::<StorageArgs>(command))
+}
+
+/// In the order that help shows them.
+fn all() -> Vec<(Command, Action)> {
+    let first: [(_, Action); _] = [
+        (Command::new("demo").about("Take a tour on emulated devices; it needs no hardware and no root"), |_| {
+            demo::run(execute)
+        }),
+        (on_devices(command::<list::Args>("list", "List USB devices")), list::run),
+        (
+            on_stick(command::<info::Args>(
+                "info",
+                "Show a stick's partitions and volumes, and the drivers that read them",
+            )),
+            info::run,
+        ),
+    ];
+    let files = files::commands().into_iter().map(|command| (on_stick(command), files::run as Action));
+    let rest: [(_, Action); _] = [
+        (on_stick(command::<mount::Args>("mount", "Show a stick's files in a folder, until Ctrl-C")), mount::run),
+        (
+            on_devices(command::<usbstack_gamepad_app::Options>(
+                "gamepad",
+                "Show a gamepad's buttons, sticks and triggers",
+            )),
+            gamepad::run,
+        ),
+        (
+            on_devices(command::<usbstack_serial_app::Arguments>("serial", "Join a serial port to stdin and stdout")),
+            serial::run,
+        ),
+        (driver::command(), driver::run),
+        (
+            on_stick(command::<run::Args>(
+                "run",
+                "Run a wasi:cli component, or a .wac stack, with the devices that you allow",
+            )),
+            run::run,
+        ),
+        (
+            on_stick(command::<compose::Args>("compose", "Join the components of a stack into one .wasm file")),
+            compose::run,
+        ),
+        (
+            on_stick(command::<audit::Args>("audit", "Show a stack's components, their links and what each may touch")),
+            audit::run,
+        ),
+        (
+            command::<export::Args>(
+                "export",
+                "Write the built-in components, stacks, WIT and a driver template to a folder",
+            ),
+            |invocation| export::run(&invocation.get()),
+        ),
+        (command::<serve::Args>("serve", "Share devices with other machines over USB/IP"), serve::run),
+        (command::<completions::Args>("completions", "Print a shell's completions"), |invocation| {
+            completions::run(&invocation.get(), root(&all()))
+        }),
+    ];
+    first.into_iter().chain(files).chain(rest).collect()
+}
+
+fn root(commands: &[(Command, Action)]) -> Command {
+    command_line::root(commands.iter().enumerate().map(|(place, (command, _))| command.clone().display_order(place)))
 }
 
 /// Runs a whole command line, the program's name included.
 pub fn execute(words: Vec<OsString>) -> Result<Status> {
-    let (cli, name, matches) = args::parse(words);
-    let context = Context::new(cli.global, matches);
-    let outcome = match cli.command {
-        Command::Demo => demo::run(),
-        Command::List(args) => list::run(&context, &args),
-        Command::Files(command) => files::run(&context, &name, &command),
-        Command::Mount(args) => mount::run(&context, &args),
-        Command::Gamepad(options) => gamepad::run(&context, &options),
-        Command::Serial(_) => serial::run(&context),
-        Command::Run(args) => run::run(&context, &args),
-        Command::Compose(args) => compose::run(&context, &args),
-        Command::Audit(args) => audit::run(&context, &args),
-        Command::Export(args) => export::run(&args),
-        Command::Serve(args) => serve::run(&context, &args),
-        Command::Completions(args) => completions::run(&args),
-    };
-    context.global.devices.finish_capture().and(outcome)
+    let commands = all();
+    let invocation = command_line::parse(root(&commands), words);
+    let name = &invocation.path[0];
+    // Ignoring these would share more than the user meant to.
+    invocation.check_foreign(if name == "serve" { &["lun", "partition"] } else { &[] })?;
+    let (_, action) = commands.iter().find(|(command, _)| command.get_name() == name).expect("clap chose it");
+    action(&invocation)
 }

@@ -1,16 +1,16 @@
 //! `usbstack mount`: the host itself calls the stack, on behalf of the kernel.
 
 #[cfg(unix)]
-mod convert;
-#[cfg(unix)]
 mod serve;
 #[cfg(unix)]
 mod volume;
 
 use std::path::PathBuf;
 
-#[cfg(unix)]
-pub use serve::run;
+use anyhow::Result;
+
+use crate::Status;
+use crate::invocation::Invocation;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +22,12 @@ pub struct Args {
     write: bool,
 }
 
+#[cfg(unix)]
+pub fn run(invocation: &Invocation) -> Result<Status> {
+    crate::context::Context::with(invocation, |context| serve::run(context, &invocation.get()))
+}
+
 #[cfg(not(unix))]
-pub fn run(_: &crate::context::Context, _: &Args) -> anyhow::Result<crate::Status> {
+pub fn run(_: &Invocation) -> Result<Status> {
     anyhow::bail!("mount is not available on this system, which has no FUSE; use `usbstack cp`")
 }

@@ -2,26 +2,25 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Context as _, Result};
 use crossterm::terminal;
-use usbstack_cdc_acm::{CONTROL_CLASS, DATA_CLASS};
 use usbstack_serial_app::Arguments;
-use usbstack_wasi_usb::Rule;
 
-use super::interfaces;
-use crate::context::{Context, Io};
+use crate::context::Context;
 use crate::devices::name;
 use crate::emulate::Access;
+use crate::invocation::{Invocation, declared_by};
+use crate::ports::{self, Port};
+use crate::runner::Io;
 use crate::{Status, complain, signals};
 
-pub fn run(context: &Context) -> Result<Status> {
-    let flags = &context.global.devices;
-    let devices = flags.open(Access::Read)?;
-    // The class alone would take in network adapters too.
-    let mut ports = devices.list()?;
-    ports.retain(|device| interfaces::of(&**device).into_iter().any(usbstack_cdc_acm::drives));
-    let ports = devices.only(ports.iter().map(|device| Rule::BusId(device.info().bus_id())));
-    let (one, device) = ports.the_one("CDC ACM serial device", flags)?;
-    let granted = one.only([Rule::Classes(vec![CONTROL_CLASS, DATA_CLASS])]);
-    let program = context.built_in("serial.wac")?;
+pub fn run(invocation: &Invocation) -> Result<Status> {
+    Context::with(invocation, |context| {
+        relay(context, &invocation.forward(&["serial"], &declared_by::<Arguments>()).words())
+    })
+}
+
+fn relay(context: &Context, arguments: &[String]) -> Result<Status> {
+    let Port { device, granted, file } = ports::find(context, &context.devices.open(Access::Read)?)?;
+    let stack = context.parts.load(file)?;
 
     let _raw = if io::stdin().is_terminal() {
         complain(format_args!("{}; Ctrl-] quits", name(&device)));
@@ -31,7 +30,7 @@ pub fn run(context: &Context) -> Result<Status> {
     } else {
         None
     };
-    context.run(&program, &granted, Io::new(&context.forward::<Arguments>("serial")).with_stdin())
+    context.runner.run(&stack, &granted, Io::new(arguments).with_stdin())
 }
 
 /// While this lives, each key goes to the device as it is pressed, Ctrl-C included.

@@ -5,8 +5,9 @@ use std::sync::mpsc;
 use anyhow::{Context as _, Result, ensure};
 use usbstack_usbip::{Server, resolve};
 
-use crate::context::Context;
+use crate::devices::DeviceArgs;
 use crate::emulate::Access;
+use crate::invocation::Invocation;
 use crate::remote::{self, Advertisement};
 use crate::{SUCCESS, Status, complain, devices, signals};
 
@@ -18,10 +19,18 @@ pub struct Args {
     /// Announce the server with DNS-SD, for `usbstack list --discover`
     #[arg(long)]
     advertise: bool,
+    #[command(flatten, next_help_heading = "Devices")]
+    devices: DeviceArgs,
 }
 
-pub fn run(context: &Context, args: &Args) -> Result<Status> {
-    let flags = &context.global.devices;
+pub fn run(invocation: &Invocation) -> Result<Status> {
+    let args: Args = invocation.get();
+    let outcome = serve(&args);
+    args.devices.finish_capture().and(outcome)
+}
+
+fn serve(args: &Args) -> Result<Status> {
+    let flags = &args.devices;
     // Sharing everything would include the keyboard, so that takes `--allow all`.
     ensure!(
         flags.is_narrowed() || !flags.allow.is_empty() || flags.emulate.is_given(),

@@ -1,28 +1,29 @@
 use anyhow::{Context as _, Result};
+use usbstack_catalogue::MOUNT;
 use usbstack_mount::{Event, Mount, Options};
 use usbstack_storage::{FileSystem, VolumeInfo};
 
 use super::Args;
-use super::volume::{Stack, StackVolume};
-use crate::commands::stick;
-use crate::context::{Context, Io, report_trap};
-use crate::{INTERRUPTED, SUCCESS, Status, complain, signals};
+use super::volume::StackVolume;
+use crate::bindings::mount::Stack;
+use crate::context::Context;
+use crate::runner::{Io, Started};
+use crate::stick::{self, Wiring};
+use crate::{INTERRUPTED, SUCCESS, Status, complain, signals, stats, trap};
 
 pub fn run(context: &Context, args: &Args) -> Result<Status> {
     let mount = Mount::at(&args.folder)?;
-    let (stick, _) = stick::choose(&context.global.devices, args.write)?;
-    let program = context.built_in(if args.write { "mount.wac" } else { "mount-read-only.wac" })?;
-    let mut sandbox = context.sandbox(&stick, Io::new(&[]))?;
+    let Wiring { stick, file, selector } = stick::wiring(context, MOUNT, args.write)?;
+    let loaded = context.parts.load(file)?;
+    let Started { mut sandbox, instance, signals: opening } =
+        context.runner.start(&loaded, &stick.granted(), Io::new(&[]))?;
     let stop = sandbox.stop();
-    let opening = signals::stopping(stop.clone())?;
-    let instance = program.instantiate(&mut sandbox).context("cannot start the stack")?;
     let stack = Stack::new(sandbox.store(), &instance).map_err(anyhow::Error::from);
     let stack = stack.context("cannot mount the stack")?;
-    let disk = context.global.disk;
-    let volume = match StackVolume::open(sandbox, stack, disk.selector(), disk.options(args.write)) {
+    let volume = match StackVolume::open(sandbox, stack, selector, context.disk.options(args.write)) {
         Ok(_) if stop.requested() => return Ok(INTERRUPTED),
         Ok(opened) => opened?,
-        Err(trap) => return Ok(report_trap(&trap)),
+        Err(error) => return Ok(trap::report(&error)),
     };
     drop(opening);
 
@@ -39,8 +40,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Status> {
         _ => {}
     });
     let (mut sandbox, trapped) = volume.close();
-    context.print_stats(&program, &mut sandbox, &instance);
-    // While signals are still ours: this is what gives the device back.
+    stats::print(&loaded, &mut sandbox, &instance);
     drop(sandbox);
     match (outcome, trapped) {
         (Err(error), Some(status)) => {

@@ -8,18 +8,9 @@ use usbstack_storage::{
 use wasmtime::Store;
 use wasmtime::component::ResourceAny;
 
-pub use self::bindings::Stack;
-pub(super) use self::bindings::usbstack::storage::types as wire;
-use crate::Status;
-use crate::context::report_trap;
-
-mod bindings {
-    wasmtime::component::bindgen!({
-        path: ["../../wit/usb", "../../wit/storage", "../../wit/mount"],
-        world: "usbstack:mount/stack",
-        exports: { default: async },
-    });
-}
+use crate::bindings::mount::Stack;
+use crate::bindings::wire;
+use crate::{Status, trap};
 
 pub struct StackVolume {
     sandbox: Sandbox,
@@ -71,7 +62,7 @@ impl StackVolume {
         if self.trapped.is_none() {
             match self.sandbox.call(async |store| call(&self.stack, store).await) {
                 Ok(result) => return Ok(result?),
-                Err(trap) => self.trapped = Some(report_trap(&trap)),
+                Err(trap) => self.trapped = Some(trap::report(&trap)),
             }
         }
         Err(ErrorKind::Disconnected.because("the stack has ended"))

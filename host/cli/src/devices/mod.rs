@@ -1,5 +1,9 @@
 //! Where devices come from, and which of them the user's flags leave.
 
+mod hold;
+pub mod interfaces;
+pub mod transports;
+
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -9,6 +13,9 @@ use usbstack_capture::Capture;
 use usbstack_libusb::Libusb;
 use usbstack_wasi_usb::{Granted, Grants, Rule};
 
+use self::hold::Holding;
+pub use self::hold::give_back;
+use self::transports::Drivable;
 use crate::emulate::{Access, EmulateArgs};
 use crate::remote::RemoteArgs;
 use crate::staging::{self, InUse};
@@ -16,19 +23,19 @@ use crate::staging::{self, InUse};
 #[derive(clap::Args)]
 pub struct DeviceArgs {
     /// Use only devices with these ids
-    #[arg(short, long, global = true, value_name = "VID:PID", value_parser = ids)]
+    #[arg(short, long, value_name = "VID:PID", value_parser = ids)]
     pub device: Option<Rule>,
     /// Use only the device in this port, such as 1-2
-    #[arg(long, global = true, value_name = "ID", value_parser = bus_id)]
+    #[arg(long, value_name = "ID", value_parser = bus_id)]
     pub bus_id: Option<Rule>,
     /// Grant VID:PID, VID:*, a bus id, class=NAME or all. Built-in commands grant what they need, and this narrows it
-    #[arg(long, global = true, value_name = "RULE", value_delimiter = ',')]
+    #[arg(long, value_name = "RULE", value_delimiter = ',')]
     pub allow: Vec<Rule>,
     /// Hide what a rule names, whatever is allowed
-    #[arg(long, global = true, value_name = "RULE", value_delimiter = ',')]
+    #[arg(long, value_name = "RULE", value_delimiter = ',')]
     pub deny: Vec<Rule>,
     /// Record USB traffic in a pcap file that Wireshark decodes
-    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(long, value_name = "FILE")]
     capture: Option<PathBuf>,
     #[arg(skip)]
     recording: OnceLock<Arc<Capture>>,
@@ -50,15 +57,28 @@ fn bus_id(text: &str) -> Result<Rule, &'static str> {
 impl DeviceArgs {
     /// The devices that the flags leave. `access` is for images.
     pub fn open(&self, access: Access) -> Result<Devices> {
+        Ok(self.leave(self.backend(access)?))
+    }
+
+    /// As [`open`](Self::open), but a device that one stack has closed stays ours until [`give_back`].
+    pub fn open_and_hold(&self, access: Access) -> Result<Devices> {
+        Ok(self.leave(Arc::new(Holding(self.backend(access)?))))
+    }
+
+    fn backend(&self, access: Access) -> Result<Arc<dyn Backend>> {
         let backend: Arc<dyn Backend> = match (self.emulate.backend(access)?, self.remote.backend()?) {
             (Some(_), Some(_)) => bail!("--remote cannot be combined with -i or --emulate"),
             (Some(backend), None) | (None, Some(backend)) => backend,
             (None, None) => Arc::new(Libusb::new().context("cannot start libusb")?),
         };
+        self.captured(backend)
+    }
+
+    fn leave(&self, backend: Arc<dyn Backend>) -> Devices {
         let allowed = if self.allow.is_empty() { vec![Rule::All] } else { self.allow.clone() };
-        let granted = Devices(self.captured(backend)?).within(Grants::default().allow(allowed).deny(self.deny.clone()));
+        let granted = Devices(backend).within(Grants::default().allow(allowed).deny(self.deny.clone()));
         let chosen = [&self.device, &self.bus_id].into_iter().flatten();
-        Ok(chosen.fold(granted, |devices, rule| devices.only([rule.clone()])))
+        chosen.fold(granted, |devices, rule| devices.only([rule.clone()]))
     }
 
     fn captured(&self, backend: Arc<dyn Backend>) -> Result<Arc<dyn Backend>> {
@@ -82,6 +102,18 @@ impl DeviceArgs {
 
     fn images(&self) -> impl Iterator<Item = InUse<'_>> {
         self.emulate.image.iter().map(|path| (staging::IMAGE, path.as_path()))
+    }
+
+    /// The only one of `found`. `kind` is what messages call it, such as "stick".
+    pub fn the_one<'a>(&self, kind: &str, mut found: Vec<Drivable<'a>>) -> Result<Drivable<'a>> {
+        let hint = match (self.is_narrowed(), self.allow.is_empty() && self.deny.is_empty()) {
+            (true, _) => " that matches -d or --bus-id",
+            (false, false) => " that --allow and --deny leave",
+            (false, true) => "",
+        };
+        let names = found.iter().map(|each| name(each.device.info())).collect::<Vec<_>>().join(", ");
+        ensure!(found.len() <= 1, "found several {kind}s ({names}); pick one with -d VID:PID or --bus-id ID");
+        found.pop().with_context(|| format!("found no {kind}{hint}; `usbstack list` shows what is plugged in"))
     }
 
     /// Whether the user has pointed at a device.
@@ -115,22 +147,6 @@ impl Devices {
 
     pub fn list(&self) -> Result<Vec<Arc<dyn Device>>> {
         self.0.devices().context("cannot list USB devices")
-    }
-
-    /// The only device there is. `kind` is what messages call it, such as "stick".
-    pub fn the_one(&self, kind: &str, flags: &DeviceArgs) -> Result<(Self, DeviceInfo)> {
-        let found = self.list()?;
-        let hint = match (flags.is_narrowed(), flags.allow.is_empty() && flags.deny.is_empty()) {
-            (true, _) => " that matches -d or --bus-id",
-            (false, false) => " that --allow and --deny leave",
-            (false, true) => "",
-        };
-        let first = found
-            .first()
-            .with_context(|| format!("found no {kind}{hint}; `usbstack list` shows what is plugged in"))?;
-        let names = || found.iter().map(|device| name(device.info())).collect::<Vec<_>>().join(", ");
-        ensure!(found.len() == 1, "found several {kind}s ({}); pick one with -d VID:PID or --bus-id ID", names());
-        Ok((self.just(first.info()), first.info().clone()))
     }
 }
 

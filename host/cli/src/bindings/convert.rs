@@ -2,7 +2,7 @@
 
 use usbstack_storage as own;
 
-use super::volume::wire;
+use super::wire;
 
 /// Converts a record: the first fields as they are, and the others through their expressions.
 macro_rules! record {

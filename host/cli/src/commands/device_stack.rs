@@ -1,0 +1,77 @@
+//! The stack that `audit` and `compose` work on: a file, or the one that the device would get.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use usbstack_catalogue::{FILES, GAMEPAD};
+use usbstack_files::args::DiskArgs;
+
+use crate::context::Context;
+use crate::devices::DeviceArgs;
+use crate::emulate::Access;
+use crate::invocation::{Invocation, Usage};
+use crate::limits::LimitArgs;
+use crate::pads::{self, Likeness};
+use crate::parts::{StackFile, Text};
+use crate::stick::{self, Wiring};
+use crate::{devices, ports};
+
+#[derive(clap::Args)]
+pub struct Which {
+    /// A file, or the name of a built-in stack such as files.wac [default: the stack that the device would get]
+    #[arg(value_name = "STACK", conflicts_with = "stack")]
+    file: Option<PathBuf>,
+    /// Take the stack of a command that writes to the stick
+    #[arg(long, conflicts_with_all = ["file", "stack"])]
+    write: bool,
+}
+
+impl Which {
+    pub fn path<'a>(&'a self, context: &'a Context) -> Option<&'a PathBuf> {
+        self.file.as_ref().or(context.parts.own_stack.as_ref())
+    }
+
+    pub fn find(&self, context: &Context, invocation: &Invocation) -> Result<StackFile> {
+        if let Some(path) = self.path(context) {
+            let when = "on a stack that is given as a file";
+            invocation.warn_unused::<DeviceArgs>(when);
+            invocation.warn_unused::<DiskArgs>(when);
+            invocation.warn_unused::<LimitArgs>(when);
+            return context.parts.open(path);
+        }
+        if let Some(file) = other_than_a_stick(context)? {
+            ensure!(!self.write, Usage("--write is for a stick, and there is none".into()));
+            return Ok(file);
+        }
+        let Wiring { stick, file, selector } = stick::wiring(context, FILES, self.write)?;
+        let (StackFile::Text(Text { name, source }), Some(unit), Some(partition)) =
+            (&file, selector.unit, selector.partition)
+        else {
+            return Ok(file);
+        };
+        let comment =
+            format!("// For {}, with --lun {unit} --partition {partition}.", devices::name(stick.device.info()));
+        Ok(StackFile::Text(Text { name: name.clone(), source: format!("{comment}\n{source}") }))
+    }
+}
+
+/// The stack of a serial adapter or a pad, if there is one and no stick.
+fn other_than_a_stick(context: &Context) -> Result<Option<StackFile>> {
+    let devices = context.devices.open(Access::Read)?;
+    if !devices.drivable(|device| stick::transports_for(context, device, None))?.is_empty() {
+        return Ok(None);
+    }
+    if !ports::all(context, &devices, None)?.is_empty() {
+        return Ok(Some(ports::find(context, &devices)?.file));
+    }
+    let pads = devices.list()?.into_iter().map(|device| pads::classify(context, &*device, None));
+    let pad = pads
+        .filter(|(likeness, _)| *likeness <= Likeness::KnownOther || context.devices.is_narrowed())
+        .min_by_key(|(likeness, _)| *likeness);
+    let drivers = pad.and_then(|(_, drivers)| drivers);
+    ensure!(
+        drivers.is_some(),
+        "found no stick, serial adapter or gamepad; plug one in, or name a stack such as files.wac"
+    );
+    Ok(drivers.map(|drivers| StackFile::Text(Text::assembled(&drivers.chain(context), GAMEPAD))))
+}

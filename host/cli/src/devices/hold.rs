@@ -1,0 +1,105 @@
+//! Keeps a device open from one stack to the next.
+//!
+//! Closing a device gives it back to its kernel driver, which would parse the stick between our probe and our run.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use usbstack_backend::{Backend, Configuration, Device, DeviceInfo, Handle, Request, Result, Transfer};
+
+/// Open devices that no stack is using. It is global because an exit on a signal must empty it too.
+static IDLE: Mutex<Vec<(DeviceInfo, Box<dyn Handle>)>> = Mutex::new(Vec::new());
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Really closes the devices that stacks have closed.
+pub fn give_back() {
+    lock(&IDLE).clear();
+}
+
+pub struct Holding(pub Arc<dyn Backend>);
+
+struct HeldDevice(Arc<dyn Device>);
+
+/// One stack's use of an open device.
+struct Lease {
+    device: DeviceInfo,
+    /// `None` only while it is dropped.
+    handle: Option<Box<dyn Handle>>,
+    claimed: Mutex<BTreeSet<u8>>,
+}
+
+impl Backend for Holding {
+    fn devices(&self) -> Result<Vec<Arc<dyn Device>>> {
+        Ok(self.0.devices()?.into_iter().map(|device| Arc::new(HeldDevice(device)) as _).collect())
+    }
+}
+
+impl Device for HeldDevice {
+    fn info(&self) -> &DeviceInfo {
+        self.0.info()
+    }
+
+    fn configuration(&self, index: u8) -> Result<Configuration> {
+        self.0.configuration(index)
+    }
+
+    fn active_configuration(&self) -> Result<Configuration> {
+        self.0.active_configuration()
+    }
+
+    fn open(&self) -> Result<Box<dyn Handle>> {
+        let idle = lock(&IDLE).extract_if(.., |(device, _)| device == self.info()).next();
+        let handle = idle.map_or_else(|| self.0.open(), |(_, handle)| Ok(handle))?;
+        Ok(Box::new(Lease { device: self.info().clone(), handle: Some(handle), claimed: Mutex::default() }))
+    }
+}
+
+impl Lease {
+    fn handle(&self) -> &dyn Handle {
+        self.handle.as_deref().expect("it is there until the drop")
+    }
+}
+
+macro_rules! forward {
+    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
+        fn $name(&self, $($argument: $type),*) -> Result<$result> {
+            self.handle().$name($($argument),*)
+        }
+    )*};
+}
+
+impl Handle for Lease {
+    fn claim_interface(&self, interface: u8) -> Result<()> {
+        self.handle().claim_interface(interface).inspect(|()| _ = lock(&self.claimed).insert(interface))
+    }
+
+    /// It happens when the device is given back, and no transport can bring that forward.
+    fn attach_kernel_driver(&self, _: u8) -> Result<()> {
+        Ok(())
+    }
+
+    forward! {
+        configuration() -> u8;
+        set_configuration(value: Option<u8>) -> ();
+        release_interface(interface: u8) -> ();
+        set_alternate(interface: u8, alternate: u8) -> ();
+        clear_halt(endpoint: u8) -> ();
+        reset() -> ();
+        alloc_streams(count: u32, endpoints: &[u8]) -> ();
+        free_streams(endpoints: &[u8]) -> ();
+        kernel_driver_active(interface: u8) -> bool;
+        detach_kernel_driver(interface: u8) -> ();
+        submit(request: Request) -> Box<dyn Transfer>;
+    }
+}
+
+impl Drop for Lease {
+    /// Releasing ends an interface's transfers and streams, so the next stack finds it as a new open would.
+    fn drop(&mut self) {
+        lock(&self.claimed).iter().for_each(|&interface| _ = self.handle().release_interface(interface));
+        lock(&IDLE).extend(self.handle.take().map(|handle| (self.device.clone(), handle)));
+    }
+}

@@ -1,0 +1,289 @@
+//! The components that a stack can be made of, as the user's flags leave them, and composing them.
+
+mod file;
+mod loaded;
+mod settings;
+pub mod store;
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use usbstack_builtins::{COMPONENTS, component};
+use usbstack_catalogue::{Catalogue, Driver, Kind, Origin};
+use usbstack_compose::{Application, Audit, Composer, Part, Slot};
+
+pub use self::file::{StackFile, Text, read};
+pub use self::loaded::Loaded;
+use self::settings::{SettingArgs, Settings};
+use crate::{complain, complain_once};
+
+const EXFAT_BASIC_LIMITS: &str = "exfat-basic is an example for fresh images: it cannot write, silently stops listing \
+    at a deleted entry, takes a file's valid length for its size, and gives no times";
+
+#[derive(clap::Args)]
+pub struct PartArgs {
+    /// Add a driver, which is used where it matches the device or the volume
+    #[arg(long, value_name = "FILE")]
+    driver: Vec<PathBuf>,
+    /// Use this wiring in place of the one that the device would get
+    #[arg(long, value_name = "FILE.wac")]
+    stack: Option<PathBuf>,
+    /// Swap a component, or supply one. FILE may also be a built-in's name, such as uas
+    #[arg(long, value_name = "PACKAGE=FILE", value_parser = parse_dep)]
+    dep: Vec<(String, String)>,
+    /// Let a component import more than its slot allows
+    #[arg(long, value_name = "PACKAGE")]
+    trust: Vec<String>,
+    #[command(flatten)]
+    pub settings: SettingArgs,
+    /// Afterwards, print what crossed each link
+    #[arg(long)]
+    stats: bool,
+}
+
+fn parse_dep(text: &str) -> Result<(String, String)> {
+    let (package, file) = text.split_once('=').context("expected PACKAGE=FILE, as in usbstack:exfat=my.wasm")?;
+    Ok((package.into(), file.into()))
+}
+
+pub struct Parts {
+    pub catalogue: Catalogue,
+    pub settings: Settings,
+    /// The file of `--stack`.
+    pub own_stack: Option<PathBuf>,
+    /// Each file that a flag names, and what it is for.
+    pub files: Vec<(&'static str, PathBuf)>,
+    deps: Vec<(String, Cow<'static, [u8]>)>,
+    trusted: Vec<String>,
+    stats: bool,
+    /// The packages of the trials so far.
+    tried: RefCell<BTreeSet<String>>,
+}
+
+/// Refuses a driver that would be refused in any stack.
+pub fn check_slot(driver: &Driver) -> Result<()> {
+    let (part, package) = (driver.part()?, driver.package());
+    if let Some((import, power)) = part.excess().min_by_key(|(_, power)| *power) {
+        bail!("{package} imports {}, but its slot ({}) may not have {power}", import.interface, part.slot);
+    }
+    Ok(())
+}
+
+/// The built-in drivers, those that the user keeps, and the files that are `given`.
+pub fn catalogue(given: &[PathBuf], trusted: &[String], has_secret: impl Fn(&str) -> bool) -> Result<Catalogue> {
+    let mut catalogue = Catalogue::new(COMPONENTS)?;
+    store::kept().into_iter().for_each(|driver| _ = catalogue.add(driver));
+    for file in given {
+        let driver = Driver::added(file, read(file)?, Origin::Given)?;
+        let (package, file) = (driver.package().to_owned(), file.display());
+        if !trusted.contains(&package) {
+            check_slot(&driver).map_err(|error| {
+                anyhow::anyhow!("{file}: {error}; if you mean to allow that, pass --trust {package}")
+            })?;
+        }
+        match catalogue.add(driver) {
+            Some(other) if other.origin == Origin::Given => bail!("{file} is {package}, and so is an earlier --driver"),
+            Some(_) if has_secret(&package) => {
+                bail!("{file} and a driver that you keep are both {package}, so it is not clear whose the key is")
+            }
+            Some(_) => complain(format_args!("{file} takes the place of the {package} that you keep")),
+            None => {}
+        }
+    }
+    Ok(catalogue)
+}
+
+impl Parts {
+    pub fn new(PartArgs { driver, stack, dep, trust, settings, stats }: PartArgs) -> Result<Self> {
+        let mut files = Vec::from_iter(driver.iter().map(|file| ("driver", file.clone())));
+        files.extend(stack.iter().map(|file| ("stack", file.clone())));
+        files.extend(settings.key_files().map(|file| ("key file", file.into())));
+        let mut deps = Vec::new();
+        for (package, file) in dep {
+            let bytes = match component(file.strip_prefix("usbstack:").unwrap_or(&file)) {
+                Some(built_in) => Cow::Borrowed(built_in),
+                None => {
+                    files.push(("component", file.clone().into()));
+                    Cow::Owned(read(Path::new(&file)).with_context(|| format!("cannot supply {package}"))?)
+                }
+            };
+            deps.push((package, bytes));
+        }
+        let catalogue = catalogue(&driver, &trust, |package| settings.has_secret_for(package))?;
+        let settings = Settings::new(settings, &catalogue, deps.iter().map(|(package, _)| package.as_str()))?;
+        Ok(Self {
+            catalogue,
+            settings,
+            own_stack: stack,
+            files,
+            deps,
+            trusted: trust,
+            stats,
+            tried: RefCell::default(),
+        })
+    }
+
+    /// Whether `--dep` or `--trust` names the package.
+    pub fn is_named(&self, package: &str) -> bool {
+        self.deps.iter().map(|(name, _)| name).chain(&self.trusted).any(|name| name == package)
+    }
+
+    /// A stack must use the `--dep`s for which `is_required` holds.
+    fn composer(&self, is_required: impl Fn(&str) -> bool) -> Composer {
+        let mut composer = self.trusted.iter().fold(Composer::new(COMPONENTS), Composer::trust);
+        for driver in self.catalogue.drivers().filter(|driver| driver.is_added()) {
+            composer = composer.offer(driver.package(), driver.bytes.clone());
+        }
+        self.deps.iter().fold(composer, |composer, (package, bytes)| match is_required(package) {
+            true => composer.dep(package, bytes.clone()),
+            false => composer.offer(package, bytes.clone()),
+        })
+    }
+
+    fn counting(&self, composer: Composer) -> Composer {
+        if self.stats { composer.count_links() } else { composer }
+    }
+
+    /// A stack that only looks, before the one that does the work is chosen.
+    pub fn compose_trial(&self, text: &Text) -> Result<Loaded> {
+        let stack = self.composer(|_| false).host_services().compose(&text.name, &text.source)?;
+        self.tried.borrow_mut().extend(stack.parts().iter().map(|part| part.package.clone()));
+        Ok(Loaded::composed(&text.name, self.settings.services(stack.parts())?, stack, false))
+    }
+
+    /// For a command that runs only trials: tells of the flags that none of them used.
+    pub fn review_trials(&self) -> Result<()> {
+        let tried = self.tried.borrow();
+        let deps = self.deps.iter().map(|(package, _)| ("dep", package));
+        for (flag, package) in deps
+            .chain(self.trusted.iter().map(|package| ("trust", package)))
+            .filter(|(_, package)| !tried.contains(*package))
+        {
+            complain(format_args!("--{flag} {package} has no effect: no stack had such a part"));
+        }
+        if self.stats {
+            complain("--stats has no effect on a command that only looks");
+        }
+        self.settings.review(&[], &self.catalogue, |package| tried.contains(package))
+    }
+
+    /// The stack that does a command's work.
+    pub fn compose(&self, text: &Text) -> Result<Loaded> {
+        self.compose_beside(text, |_| false)
+    }
+
+    /// As [`compose`](Self::compose), for a command that may need other stacks, which take the packages of `elsewhere`.
+    pub fn compose_beside(&self, text: &Text, elsewhere: impl Fn(&str) -> bool) -> Result<Loaded> {
+        let composer = self.counting(self.composer(|package| !elsewhere(package))).host_services();
+        let stack = composer.compose(&text.name, &text.source)?;
+        self.review(stack.parts(), elsewhere)?;
+        Ok(Loaded::composed(&text.name, self.settings.services(stack.parts())?, stack, self.stats))
+    }
+
+    /// The stack as one component for a file, with its settings inside and no secret.
+    pub fn compose_to_keep(&self, text: &Text) -> Result<Vec<u8>> {
+        let composer = self.counting(self.composer(|_| true));
+        let composer = self.settings.build_into(composer.clone(), &composer.audit(&text.name, &text.source)?.parts)?;
+        let stack = composer.compose(&text.name, &text.source)?;
+        self.review(stack.parts(), |_| false)?;
+        stack.validate().with_context(|| format!("cannot compose {}", text.name))?;
+        Ok(stack.bytes().into())
+    }
+
+    pub fn audit(&self, text: &Text) -> Result<Audit> {
+        let audit = self.counting(self.composer(|_| true)).audit(&text.name, &text.source)?;
+        self.review_flags(&audit.parts, |_| false)?;
+        Ok(audit)
+    }
+
+    /// The user's APP.wasm or STACK.wac.
+    pub fn open(&self, path: &Path) -> Result<StackFile> {
+        let file = StackFile::read(path)?;
+        if let StackFile::Finished(Part { name, .. }) = &file {
+            ensure!(self.deps.is_empty(), "{name} is already composed, so --dep cannot change it; give its .wac file");
+            let is_given = |driver: &Driver| driver.origin == Origin::Given;
+            ensure!(
+                !self.catalogue.drivers().any(is_given),
+                "{name} is already composed, so --driver cannot add to it"
+            );
+        }
+        Ok(file)
+    }
+
+    pub fn load(&self, file: StackFile) -> Result<Loaded> {
+        match file {
+            StackFile::Text(text) => self.compose(&text),
+            StackFile::Finished(part) => {
+                self.trusted.iter().for_each(|package| {
+                    complain(format_args!("--trust {package} has no effect: a finished component has no slots"))
+                });
+                Ok(Loaded::finished(self.settings.services_of_finished(&part)?, part, self.stats))
+            }
+        }
+    }
+
+    /// The wiring of `--stack`, with this command's application on top unless it has one of its own.
+    pub fn own_wiring(&self, application: Application) -> Result<Option<StackFile>> {
+        let Some(path) = &self.own_stack else { return Ok(None) };
+        Ok(Some(match self.open(path)? {
+            StackFile::Text(text) => StackFile::Text(text.under(application)?.unwrap_or(text)),
+            finished => finished,
+        }))
+    }
+
+    /// The driver of the catalogue that is the transport of this wiring, if one is. It is refused here if it would
+    /// be refused later, so that no device is touched for it.
+    pub fn transport_of(&self, wiring: &StackFile) -> Result<Option<&Driver>> {
+        let StackFile::Text(text) = wiring else { return Ok(None) };
+        let Audit { parts, refusals, .. } = self.composer(|_| false).audit(&text.name, &text.source)?;
+        refusals.into_iter().try_for_each(Err)?;
+        let drivers = parts
+            .iter()
+            .filter(|part| part.slot == Slot::Transport)
+            .filter_map(|part| self.catalogue.get(&part.package));
+        // An added one decides, since it may have fewer devices than any other.
+        Ok(drivers.max_by_key(|driver| driver.is_added()))
+    }
+
+    fn review(&self, parts: &[Part], elsewhere: impl Fn(&str) -> bool) -> Result<()> {
+        // A file system has no stderr to say this on.
+        if parts.iter().any(|part| Some(&*part.bytes) == component("exfat-basic")) {
+            complain(EXFAT_BASIC_LIMITS);
+        }
+        self.review_flags(parts, elsewhere)
+    }
+
+    /// Tells of the flags that name something which this stack does not have.
+    fn review_flags(&self, parts: &[Part], elsewhere: impl Fn(&str) -> bool) -> Result<()> {
+        let is_absent = |package: &str| !elsewhere(package) && parts.iter().all(|part| part.package != package);
+        let is_driver = |package: &str| self.catalogue.get(package).is_some_and(Driver::is_added);
+        for package in self.trusted.iter().filter(|package| is_absent(package) && !is_driver(package)) {
+            complain_once(format!("--trust {package} has no effect: the stack has no such part"));
+        }
+        for driver in
+            self.catalogue.drivers().filter(|driver| driver.origin == Origin::Given && is_absent(driver.package()))
+        {
+            complain_once(format!("{} is not used: {}", driver.package(), why_unused(driver, parts)));
+        }
+        self.settings.review(parts, &self.catalogue, elsewhere)
+    }
+}
+
+fn why_unused(driver: &Driver, parts: &[Part]) -> String {
+    let (kind, link) = (driver.kind(), format!("/{}@", driver.kind().gives()));
+    match (kind, driver.description.has_signature()) {
+        _ if !parts.iter().flat_map(|part| &part.exports).any(|export| export.contains(&link)) => {
+            format!("this stack has no place for a {kind}")
+        }
+        (_, false) if kind.takes().is_none() => {
+            "a transport with no signature is asked last, and only about a device that -d or --allow names".into()
+        }
+        (Kind::FileSystem | Kind::BlockLayer, false) => {
+            "it has no signature, so it is asked only where no other driver can read".into()
+        }
+        _ => "the stack was not built with it".into(),
+    }
+}

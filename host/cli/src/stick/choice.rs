@@ -1,0 +1,260 @@
+//! Chooses a volume and its drivers.
+
+use anyhow::Result;
+use usbstack_catalogue::{Driver, Kind};
+use usbstack_storage::{DiskId, Error, ErrorKind, Selector};
+
+use super::survey::{Step, Survey, Volume, place};
+use super::{Answer, Stick, is_final};
+use crate::complain_once;
+use crate::trap::Trapped;
+
+/// Block layers between the transport and one volume. A cipher on a partition scheme needs two.
+const MAX_LAYERS: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Read,
+    /// As a reader would choose, but never past a volume that fails: the user may mean that one.
+    Write,
+    /// A volume that its driver knows is enough, even if it cannot be opened.
+    Repair,
+    /// As `Read`, but with no prompt for a key.
+    Show,
+}
+
+pub struct Choice<'a> {
+    pub volume: Volume<'a>,
+    pub driver: &'a Driver,
+    /// What the driver called it, if it was asked.
+    pub format: Option<String>,
+    /// A few words on each volume that is left out.
+    pub others: Vec<String>,
+}
+
+pub struct Chooser<'s, 'a> {
+    pub stick: &'s Stick<'a>,
+    pub purpose: Purpose,
+}
+
+/// Whether a driver took the volume for its own, and failed.
+fn is_own(error: &Error) -> bool {
+    error.kind != ErrorKind::Unrecognized
+}
+
+/// The first failure of a driver on a volume of its own, or else all that was said.
+fn most_telling(failures: impl Iterator<Item = Error> + Clone) -> Option<Error> {
+    let all: Vec<_> = failures.clone().map(|error| error.message).collect();
+    failures.into_iter().find(is_own).or((!all.is_empty()).then(|| ErrorKind::Unrecognized.because(all.join("; "))))
+}
+
+impl<'a> Chooser<'_, 'a> {
+    /// The default volume, or the one that `--partition` names.
+    pub fn choose(&self, survey: &Survey<'a>) -> Result<Answer<Choice<'a>>> {
+        let partition = self.stick.context.disk.partition;
+        let mut eligible = survey.eligible(partition);
+        eligible.sort_by_key(|volume| {
+            !volume.is_unknown() && !volume.matched.iter().any(|driver| driver.description.preferred)
+        });
+        // A layer on a whole unit can have partitions inside it.
+        let wholes = survey.volumes().filter(|volume| volume.disk.id.partition == 0);
+        let wholes: Vec<_> =
+            wholes.filter(|whole| eligible.iter().all(|volume| volume.disk.id != whole.disk.id)).collect();
+        let is_layer = |driver: &&Driver| driver.kind() == Kind::BlockLayer;
+
+        let mut trials: Vec<_> = eligible.iter().map(|&volume| (volume, self.by_signature(volume))).collect();
+        if eligible.is_empty() {
+            trials
+                .extend(wholes.iter().map(|&whole| (whole, whole.matched.iter().copied().filter(is_layer).collect())));
+        }
+        let unsigned = self.unsigned();
+        if !unsigned.is_empty() {
+            trials.extend(eligible.iter().map(|&volume| (volume, unsigned.clone())));
+            let fitting = unsigned.iter().copied().filter(|driver| partition.is_none() || is_layer(driver));
+            trials.extend(wholes.iter().map(|&whole| (whole, fitting.clone().collect())));
+        }
+        // The usual stick needs no trial: there is nothing to fall back on, and its driver checks again anyway.
+        if let [(volume, drivers)] = &trials[..]
+            && let [driver] = drivers[..]
+            && driver.kind() == Kind::FileSystem
+            && !driver.is_added()
+        {
+            return Ok(self.settle(
+                survey,
+                volume,
+                Choice { volume: (*volume).clone(), driver, format: None, others: Vec::new() },
+                &[],
+            ));
+        }
+
+        let mut failures = Vec::new();
+        for (volume, drivers) in trials {
+            match self.try_each(volume, &drivers)? {
+                Ok(choice) => return Ok(self.settle(survey, volume, choice, &failures)),
+                Err(error) if is_final(&error) => return Ok(Err(error)),
+                Err(_) if drivers.is_empty() && eligible.is_empty() => {}
+                Err(error) => failures.push((volume.disk.id, error)),
+            }
+        }
+        let placed = failures.iter().map(|(id, error)| match eligible.len() > 1 || !is_own(error) {
+            true => error.clone().context(place(*id)),
+            false => error.clone(),
+        });
+        let no_partition = survey
+            .no_partition
+            .clone()
+            .filter(|_| eligible.is_empty() && !failures.iter().any(|(_, error)| is_own(error)));
+        let fault = survey.faults().next().map(|(_, fault)| fault.clone());
+        Ok(Err(no_partition
+            .or_else(|| most_telling(placed))
+            .or(fault)
+            .unwrap_or_else(|| ErrorKind::NoDisk.because("there is no disk"))))
+    }
+
+    /// The drivers to try first on a volume.
+    pub fn by_signature(&self, volume: &Volume<'a>) -> Vec<&'a Driver> {
+        let is_named = self.stick.context.disk.partition == Some(0);
+        let mut drivers = volume.matched.clone();
+        drivers.retain(|driver| !volume.is_divided || is_named || !driver.description.preferred);
+        if volume.is_unknown() {
+            let file_systems = self.stick.context.parts.catalogue.of_kind(Kind::FileSystem);
+            drivers.extend(file_systems.filter(|driver| driver.description.preferred));
+        }
+        drivers
+    }
+
+    /// The drivers to ask last. Layers come first, since a file system such as the template takes any disk.
+    pub fn unsigned(&self) -> Vec<&'a Driver> {
+        let catalogue = &self.stick.context.parts.catalogue;
+        let all = catalogue.of_kind(Kind::BlockLayer).chain(catalogue.of_kind(Kind::FileSystem));
+        all.filter(|driver| !driver.description.has_signature()).collect()
+    }
+
+    fn try_each(&self, volume: &Volume<'a>, drivers: &[&'a Driver]) -> Result<Answer<Choice<'a>>> {
+        let open = |driver: &'a Driver| match driver.kind() {
+            Kind::BlockLayer => {
+                self.look_through(driver, volume)?.map_or_else(|error| Ok(Err(error)), |inner| self.choose(&inner))
+            }
+            _ => {
+                let chosen = |format| Choice { volume: volume.clone(), driver, format, others: Vec::new() };
+                Ok(match self.stick.open_with(driver, volume, false)? {
+                    Ok(opened) => Ok(chosen(Some(opened.info.format))),
+                    Err(error) if self.purpose == Purpose::Repair && is_own(&error) && !is_final(&error) => {
+                        Ok(chosen(None))
+                    }
+                    Err(error) => Err(error),
+                })
+            }
+        };
+        self.first_that_opens(volume, drivers, open)
+    }
+
+    /// Calls `open` with each driver until one succeeds, and tells of added drivers that clash, fail or trap.
+    pub fn first_that_opens<T>(
+        &self,
+        volume: &Volume<'a>,
+        drivers: &[&'a Driver],
+        open: impl Fn(&'a Driver) -> Result<Answer<T>>,
+    ) -> Result<Answer<T>> {
+        let (at, mut failures) = (place(volume.disk.id), Vec::<Error>::new());
+        let is_below = |driver: &Driver| {
+            volume.route.iter().any(|step| matches!(step, Step::Layer(layer) if layer.package() == driver.package()))
+        };
+        for (index, &driver) in drivers.iter().enumerate().filter(|(_, driver)| !is_below(driver)) {
+            let package = driver.package();
+            let error = match open(driver) {
+                Ok(Ok(opened)) => {
+                    failures
+                        .iter()
+                        .filter(|error| is_own(error))
+                        .for_each(|error| complain_once(format!("{at}: {error}")));
+                    let losers = drivers[index + 1..]
+                        .iter()
+                        .filter(|other| volume.matched.iter().any(|matched| std::ptr::eq(*matched, **other)));
+                    let losers: Vec<_> = losers.map(|other| other.package()).collect();
+                    if driver.is_added() && !losers.is_empty() {
+                        complain_once(format!(
+                            "{package} takes {at}, which also has the signature of {}",
+                            losers.join(" and ")
+                        ));
+                    }
+                    return Ok(Ok(opened));
+                }
+                Ok(Err(error)) if driver.is_added() => error.context(package),
+                Ok(Err(error)) => error,
+                Err(trap) if driver.is_added() && trap.is::<Trapped>() => {
+                    complain_once(format!("{package} failed when it was asked about {at}, and is passed over: {trap}"));
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
+            if is_final(&error) {
+                return Ok(Err(error));
+            }
+            // Built-in drivers describe a disk that is not theirs in the same words.
+            if failures.iter().all(|earlier| earlier.message != error.message) {
+                failures.push(error);
+            }
+        }
+        let unreadable = || match &volume.format {
+            Some(format) => format!("this is {format}, which no driver can read"),
+            None => "no driver can read this".into(),
+        };
+        Ok(Err(most_telling(failures.into_iter()).unwrap_or_else(|| ErrorKind::Unrecognized.because(unreadable()))))
+    }
+
+    /// What a block layer makes of a volume.
+    pub fn look_through(&self, layer: &'a Driver, volume: &Volume<'a>) -> Result<Answer<Survey<'a>>> {
+        let (settings, package) = (&self.stick.context.parts.settings, layer.package());
+        let has_key = if self.purpose == Purpose::Show {
+            settings.is_given_secret(package)
+        } else {
+            settings.can_get_secret(package)
+        };
+        if layer.description.secret && !has_key {
+            return Ok(Err(
+                ErrorKind::Access.because(format!("the volume is locked; {}", settings.secret_advice(package)))
+            ));
+        }
+        if volume.route.iter().filter(|step| matches!(step, Step::Layer(_))).count() >= MAX_LAYERS {
+            return Ok(Err(ErrorKind::Limit.because(format!("the volume lies under more than {MAX_LAYERS} layers"))));
+        }
+        let route = [&volume.route[..], &[Step::Layer(layer)]].concat();
+        let is_whole = volume.disk.id.partition == 0;
+        let partition = if is_whole { self.stick.context.disk.partition } else { volume.selector().partition };
+        self.stick.survey_through(
+            route,
+            Selector { partition, ..volume.selector() },
+            !is_whole,
+            self.purpose == Purpose::Show,
+        )
+    }
+
+    /// Notes what `choice`, which is on `used`, leaves out. `failures` are those of the volumes that came before it.
+    fn settle(
+        &self,
+        survey: &Survey<'a>,
+        used: &Volume<'a>,
+        mut choice: Choice<'a>,
+        failures: &[(DiskId, Error)],
+    ) -> Answer<Choice<'a>> {
+        let id = used.disk.id;
+        let earlier_units = survey.faults().filter(|(unit, fault)| *unit < id.unit && fault.kind != ErrorKind::NoDisk);
+        let earlier_units = earlier_units.map(|(unit, fault)| fault.clone().context(format_args!("unit {unit}")));
+        let own_failures = failures.iter().filter(|(_, error)| is_own(error));
+        let earlier = own_failures
+            .clone()
+            .filter(|(other, _)| *other != id)
+            .map(|(other, error)| error.clone().context(place(*other)));
+        if matches!(self.purpose, Purpose::Write | Purpose::Repair)
+            && let Some(error) = earlier_units.chain(earlier).next()
+        {
+            let DiskId { unit, partition, .. } = choice.volume.disk.id;
+            let advice = format!("to write to the next volume instead, pass --lun {unit} --partition {partition}");
+            return Err(error.kind.because(format!("{error}; {advice}")));
+        }
+        own_failures.for_each(|(other, error)| complain_once(format!("{}: {error}", place(*other))));
+        choice.others.extend(survey.others(Some(id)));
+        Ok(choice)
+    }
+}
