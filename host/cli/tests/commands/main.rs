@@ -1,5 +1,6 @@
 //! The real binary and its runtime, on emulated devices. These tests are quick, and need no root.
 
+mod catalogue;
 #[path = "../common/mod.rs"]
 mod common;
 mod compose;

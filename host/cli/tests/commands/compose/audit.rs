@@ -62,11 +62,14 @@ fn a_finished_component_shows_its_outer_imports_only() {
 }
 
 #[test]
-fn a_lone_driver_is_not_called_trusted() {
+fn a_lone_driver_is_shown_as_what_it_is_with_the_powers_that_it_may_not_have() {
     let folder = Folder::default();
     folder.write("driver.wasm", usbstack_builtins::component("cache").unwrap());
     let tree = folder.usbstack("audit driver.wasm").succeeds();
-    assert!(tree.contains("powers: unknown (not offered)"), "{tree}");
+    assert!(tree.contains("powers: none") && tree.contains("This is a block-layer driver"), "{tree}");
+    folder.write("driver.wasm", exfat_with(DEVICE));
+    let tree = folder.usbstack("audit driver.wasm").succeeds();
+    assert!(tree.contains("powers: devices (REFUSED)") && tree.contains("This is a file-system driver"), "{tree}");
 }
 
 #[test]

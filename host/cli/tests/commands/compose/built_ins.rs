@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use usbstack_builtins::{COMPONENTS, COMPOSITIONS, WIT};
+use usbstack_catalogue::Catalogue;
 use usbstack_compose::{Audit, Composer, Power};
 
-/// Its links' short names and its powers, but for those that only let it use what it is handed.
+/// Its links' short names and its powers, but for those that only reach what is its own.
 fn reach(name: &str, bytes: &[u8]) -> String {
     let audit = Audit::of_component(name, bytes.into()).unwrap();
     let words = audit.parts[0].imports.iter().filter_map(|import| match import.power.unwrap() {
-        Power::Transfers | Power::Streams => None,
+        Power::Transfers | Power::Streams | Power::Settings | Power::Log => None,
         Power::Unknown => import.interface.split('@').next().unwrap().rsplit('/').next().map(str::to_owned),
         power => Some(power.to_string()),
     });
@@ -18,14 +19,15 @@ fn reach(name: &str, bytes: &[u8]) -> String {
 
 #[test]
 fn each_component_imports_only_what_its_job_needs() {
+    let catalogue = Catalogue::new(COMPONENTS).unwrap();
     for (name, bytes) in COMPONENTS {
+        let driver = catalogue.get(&format!("usbstack:{name}"));
         let expected = match *name {
-            "scsi-bot" | "uas" | "usb-hid" | "xinput" | "cdc-acm" => "devices timer",
-            "partition" | "exfat" | "fat" | "exfat-basic" | "cache" | "read-only" => "block",
+            _ if let Some(driver) = driver => driver.kind().takes().unwrap_or("devices timer"),
+            "partition" | "exfat-basic" | "cache" | "read-only" | "storage-probe" => "block",
             "volume-select" => "first second",
-            "hid-gamepad" => "reports",
             "mount" => "volume",
-            "storage-types" => "",
+            "storage-types" | "defaults" => "",
             "usb-trace" => "devices stderr",
             "files" => "arguments folders stderr stdout volume wall-clock",
             "list" => "arguments devices stderr stdout timer",

@@ -3,7 +3,7 @@
 mod audit;
 mod authority;
 mod built_ins;
-mod forge;
+pub mod forge;
 mod messages;
 mod stats;
 mod swapping;

@@ -1,5 +1,6 @@
 //! The host, as well-behaved and misbehaving components meet it.
 
+mod cache;
 mod core_size;
 mod grants;
 mod interface;
