@@ -10,6 +10,8 @@ mod fs;
 mod gaps;
 mod heap;
 pub mod name;
+#[doc(hidden)]
+pub mod repair;
 mod store;
 mod time;
 mod up_case;

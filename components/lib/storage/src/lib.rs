@@ -31,6 +31,7 @@ pub mod block;
 mod chunk;
 mod error;
 mod payload;
+pub mod repair;
 pub mod volume;
 
 #[allow(unsafe_code, missing_docs)]
@@ -68,6 +69,7 @@ pub mod types {
 
 pub use block::{Block, Disk, ImportedBlock};
 pub use chunk::{Chunk, Data};
+pub use repair::{Finding, ImportedRepair, Repair, RepairOptions, RepairReport};
 pub use types::{
     Attributes, DiskId, DiskInfo, Entry, EntryId, EntryKind, Error, ErrorKind, Extent, FileRange, Form, FormatOptions,
     Line, Listing, OpenOptions, Packed, Payload, Selector, Times, Timestamp, VolumeInfo,

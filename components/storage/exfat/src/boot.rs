@@ -77,7 +77,7 @@ pub fn find<D: Disk>(store: &mut Store<D>) -> Result<Option<(BootSector, Option<
     fault.map_or(Ok(None), Err)
 }
 
-fn region<D: Disk>(store: &mut Store<D>, offset: u64) -> Result<Option<BootSector>> {
+pub fn region<D: Disk>(store: &mut Store<D>, offset: u64) -> Result<Option<BootSector>> {
     let sector =
         store.peek(offset, size_of::<BootSector>())?.and_then(|bytes| BootSector::read_from_bytes(&bytes).ok());
     let Some(boot) = sector.filter(|boot| boot.file_system_name == NAME) else { return Ok(None) };

@@ -13,10 +13,10 @@ use crate::entries::{ALLOCATION_BITMAP, END_OF_DIRECTORY, SystemTable, UP_CASE_T
 use crate::{bitmap, set, up_case};
 
 pub struct ExfatFormat {
-    boot: BootSector,
+    pub(crate) boot: BootSector,
     boot_damage: Option<Error>,
-    bitmap: Option<SystemTable>,
-    up_case: Option<SystemTable>,
+    pub(crate) bitmap: Option<SystemTable>,
+    pub(crate) up_case: Option<SystemTable>,
 }
 
 impl ExfatFormat {

@@ -7,6 +7,7 @@ mod boot;
 mod entries;
 mod format;
 mod mkfs;
+mod repair;
 mod set;
 mod up_case;
 

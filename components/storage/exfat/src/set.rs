@@ -16,7 +16,7 @@ fn checksum16(bytes: impl Iterator<Item = u8>) -> u16 {
 }
 
 /// Section 6.3.3.
-fn checksum(set: &[Slot]) -> u16 {
+pub fn checksum(set: &[Slot]) -> u16 {
     let bytes = set.as_flattened();
     checksum16(bytes[..2].iter().chain(&bytes[4..]).copied())
 }
@@ -25,12 +25,12 @@ fn file_mut(set: &mut [Slot]) -> &mut File {
     transmute_mut!(&mut set[0])
 }
 
-fn seal(set: &mut [Slot]) {
+pub fn seal(set: &mut [Slot]) {
     file_mut(set).set_checksum = checksum(set).into();
 }
 
 /// Where the File Name entries end.
-fn name_end(set: &[Slot]) -> usize {
+pub fn name_end(set: &[Slot]) -> usize {
     let stream: &StreamExtension = transmute_ref!(&set[1]);
     2 + usize::from(stream.name_length).div_ceil(UNITS_PER_NAME_ENTRY)
 }

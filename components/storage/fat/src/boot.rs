@@ -118,7 +118,7 @@ fn take<T: FromBytes>(bytes: &mut &[u8]) -> T {
 
 impl BootSector {
     /// FAT has no signature that every formatter writes, so this goes by whether the parameters are plausible.
-    fn read<D: Disk>(store: &mut Store<D>, offset: u64) -> Result<Option<Self>> {
+    pub fn read<D: Disk>(store: &mut Store<D>, offset: u64) -> Result<Option<Self>> {
         let Some(sector) = store.peek(offset, SIZE)? else { return Ok(None) };
         let mut rest = &sector[..];
         let parameters: Parameters = take(&mut rest);

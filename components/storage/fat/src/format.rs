@@ -17,9 +17,9 @@ pub const NO_LABEL: [u8; 11] = *b"NO NAME    ";
 const FREE: u32 = 0;
 
 pub struct FatFormat {
-    boot: BootSector,
+    pub(crate) boot: BootSector,
     boot_damage: Option<Error>,
-    width: Width,
+    pub(crate) width: Width,
 }
 
 impl Format for FatFormat {

@@ -5,6 +5,7 @@
 mod boot;
 mod format;
 mod mkfs;
+mod repair;
 mod set;
 mod short_name;
 

@@ -9,17 +9,17 @@ use crate::short_name::{self, DELETED, ShortName};
 
 pub const END_OF_DIRECTORY: u8 = 0;
 pub const VOLUME_ID: u8 = 0x08;
-const DIRECTORY: u8 = 0x10;
+pub const DIRECTORY: u8 = 0x10;
 const ARCHIVE: u8 = 0x20;
-const LONG_NAME: u8 = 0x0F;
+pub const LONG_NAME: u8 = 0x0F;
 const LONG_NAME_MASK: u8 = 0x3F;
 
-const LAST_LONG_ENTRY: u8 = 0x40;
+pub const LAST_LONG_ENTRY: u8 = 0x40;
 const MAX_LONG_ENTRIES: u8 = 20;
 const UNITS_PER_LONG_ENTRY: usize = 13;
 
-const DOT: ShortName = *b".          ";
-const DOT_DOT: ShortName = *b"..         ";
+pub const DOT: ShortName = *b".          ";
+pub const DOT_DOT: ShortName = *b"..         ";
 
 #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]
@@ -38,19 +38,19 @@ pub struct ShortEntry {
 
 #[derive(FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]
-struct LongEntry {
-    order: u8,
+pub struct LongEntry {
+    pub order: u8,
     name1: [U16; 5],
-    attributes: u8,
-    entry_type: u8,
+    pub attributes: u8,
+    pub entry_type: u8,
     checksum: u8,
     name2: [U16; 6],
-    first_cluster_low: U16,
+    pub first_cluster_low: U16,
     name3: [U16; 2],
 }
 
 impl ShortEntry {
-    fn is_long(&self) -> bool {
+    pub fn is_long(&self) -> bool {
         self.attributes & LONG_NAME_MASK == LONG_NAME
     }
 
@@ -70,11 +70,11 @@ impl ShortEntry {
     }
 }
 
-fn short(set: &[Slot]) -> ShortEntry {
+pub fn short(set: &[Slot]) -> ShortEntry {
     transmute!(set[set.len() - 1])
 }
 
-fn short_mut(set: &mut [Slot]) -> &mut ShortEntry {
+pub fn short_mut(set: &mut [Slot]) -> &mut ShortEntry {
     transmute_mut!(&mut set[set.len() - 1])
 }
 

@@ -1,0 +1,167 @@
+//! Taking free clusters, and copying into them.
+
+use usbstack_storage::{Disk, ErrorKind, Result};
+
+use super::{Kind, Mend, Mender, Runs, counted};
+use crate::{Layout, SECTOR, Stream, Width};
+
+const BYTES_PER_COPY: u64 = 1 << 20;
+/// Folders that share subfolders can stand for exponentially many files. So one repair makes at most this many
+/// copies, of at most so many times the clusters that were in use, or else this many bytes.
+const MAX_COPIES: u32 = 100_000;
+const MAX_GROWTH: u32 = 8;
+const ALWAYS_ALLOWED: u64 = 64 << 20;
+
+/// What may still be copied.
+pub struct Allowance {
+    copies: u32,
+    clusters: u32,
+}
+
+impl<D: Disk, F: Mend> Mender<D, F> {
+    pub fn free_clusters(&self) -> u32 {
+        self.heap.geometry.table.clusters - self.used.count()
+    }
+
+    /// Sets `used` from the volume's own marks.
+    pub fn load_marks(&mut self) -> Result<()> {
+        let used = &mut self.used;
+        used.insert(self.heap.geometry.table.all_clusters())?;
+        self.format.free_runs(&mut self.heap, |run| used.remove(run))?;
+        self.free_at_start = self.free_clusters();
+        Ok(())
+    }
+
+    /// Marks every cluster that has an owner as in use. On FAT that is done when its chain is mended.
+    pub fn mark_owned(&mut self) -> Result<()> {
+        let (all, mut count) = (self.heap.geometry.table.all_clusters(), 0);
+        let mut from = all.start;
+        loop {
+            let Some(mut run) = self.owned.runs(from..all.end).next() else { break };
+            from = run.end;
+            loop {
+                self.step(1)?;
+                let Some(gap) = self.used.gaps(run.clone()).next() else { break };
+                (run.start, count) = (gap.end, count + (gap.end - gap.start));
+                self.format.mark(&mut self.heap, gap.clone(), true)?;
+                self.used.insert(gap)?;
+            }
+        }
+        if count > 0 && self.heap.geometry.table.width == Width::Exfat {
+            self.commit()?;
+            let message = format!("the bitmap called {} free that files or folders hold", counted(count, "cluster"));
+            self.log.mended(Kind::Bitmap, None, format_args!("{message}; it is corrected"));
+        }
+        Ok(())
+    }
+
+    /// The next free clusters, which are then ours. The volume's marks are left to the caller.
+    pub fn take(&mut self, count: u32, in_one_piece: bool) -> Result<Runs> {
+        let (all, free) = (self.heap.geometry.table.all_clusters(), self.free_clusters());
+        if self.next_free == 0 {
+            // Volumes fill from the start, so that is where unmarked clusters are most likely to hold something.
+            self.next_free = all.start + if self.marks_are_lost { (all.end - all.start) / 2 } else { 0 };
+        }
+        let mut runs = Runs::default();
+        let gaps = self.used.gaps(self.next_free..all.end).chain(self.used.gaps(all.start..self.next_free));
+        for gap in
+            gaps.take_while(|_| (1..=free).contains(&count)).filter(|gap| !in_one_piece || gap.end - gap.start >= count)
+        {
+            let end = gap.end.min(gap.start.saturating_add(count - runs.length()));
+            runs.push(gap.start..end)?;
+            if runs.length() == count {
+                self.next_free = end;
+                break;
+            }
+        }
+        if runs.length() < count {
+            let [needed, free] = [count, free].map(|clusters| self.heap.geometry.size_of(clusters));
+            return Err(ErrorKind::NoSpace.because(format!("that needs {needed} bytes, and {free} are free")));
+        }
+        runs.add_to(&mut self.used)?;
+        runs.add_to(&mut self.owned).map(|()| runs)
+    }
+
+    /// Marks clusters as in use, and makes a chain of them.
+    pub fn enchain(&mut self, runs: &Runs) -> Result<()> {
+        runs.iter().try_for_each(|run| self.format.mark(&mut self.heap, run, true))?;
+        self.link(runs)
+    }
+
+    /// A zeroed cluster that is a chain of its own.
+    pub(super) fn folder_cluster(&mut self) -> Result<Runs> {
+        let runs = self.take(1, true)?;
+        let start = self.heap.geometry.offset_of(runs.first());
+        self.heap.store.clear(start..start + self.heap.geometry.size_of(1))?;
+        self.heap.store.medium.barrier()?;
+        self.enchain(&runs).map(|()| runs)
+    }
+
+    /// Gives a stream `length` clusters: the first `keep` of `old`, and then new ones with the same bytes.
+    /// If that changes the stream, the caller must record it in the entry.
+    pub(super) fn relocate(
+        &mut self,
+        stream: Stream,
+        old: &Runs,
+        mut keep: u32,
+        length: u32,
+        is_folder: bool,
+    ) -> Result<(Stream, Runs)> {
+        while keep > 1 && self.link_can_tear(old.at(keep - 1).start) {
+            keep -= 1;
+        }
+        self.allow_copy(length - keep)?;
+        let fresh = self.take(length - keep, false)?;
+        let mut runs = old.clone();
+        runs.truncate(keep);
+        runs.append(&fresh)?;
+        let geometry = &self.heap.geometry;
+        let written = if is_folder { u64::MAX } else { stream.valid };
+        let end = written.min(geometry.size_of(length.min(old.length()))).next_multiple_of(geometry.sector_size.into());
+        if let Err(error) = self.copy(old, &runs, geometry.size_of(keep)..end, is_folder) {
+            fresh.iter().try_for_each(|run| self.used.remove(run.clone()).and(self.owned.remove(run)))?;
+            return Err(error);
+        }
+        self.enchain(&fresh)?;
+        self.commit()?;
+        self.link(&runs)?;
+        self.commit()?;
+        let layout = if stream.layout == Layout::Contiguous { Layout::Chain } else { stream.layout };
+        Ok((Stream { first: runs.first(), layout, ..stream }, runs))
+    }
+
+    /// Some of FAT12's links lie across two sectors.
+    fn link_can_tear(&self, cluster: u32) -> bool {
+        self.heap.geometry.table.width == Width::Fat12 && u64::from(cluster) * 3 / 2 % SECTOR == SECTOR - 1
+    }
+
+    fn allow_copy(&mut self, clusters: u32) -> Result<()> {
+        let most = self.owned.count().saturating_mul(MAX_GROWTH).max(self.heap.geometry.clusters_in(ALWAYS_ALLOWED));
+        let allowance = self.allowance.get_or_insert(Allowance { copies: MAX_COPIES, clusters: most });
+        if clusters > self.heap.geometry.table.clusters - self.used.count() {
+            // This fails for lack of room, and so costs nothing.
+            return Ok(());
+        }
+        let left = allowance.copies.checked_sub(1).zip(allowance.clusters.checked_sub(clusters));
+        let too_much = || ErrorKind::Limit.because("so much is cross-linked that the copies could fill the volume");
+        (allowance.copies, allowance.clusters) = left.ok_or_else(too_much)?;
+        Ok(())
+    }
+
+    fn copy(&mut self, from: &Runs, to: &Runs, mut bytes: std::ops::Range<u64>, is_folder: bool) -> Result<()> {
+        self.commit()?;
+        self.mark_dirty()?;
+        while !bytes.is_empty() {
+            let (geometry, size) = (&self.heap.geometry, self.heap.geometry.size_of(1));
+            let [source, target] = [from, to].map(|runs| {
+                let run = runs.at((bytes.start / size) as u32);
+                geometry.offset_of(run.start) + bytes.start % size..geometry.offset_of(run.end)
+            });
+            let length = [&source, &target, &bytes].iter().fold(BYTES_PER_COPY, |most, at| most.min(at.end - at.start));
+            let data = self.disk.get(source.start, length as usize)?;
+            if is_folder { self.disk.put(target.start, &data) } else { self.disk.put_bulk(target.start, &data) }?;
+            bytes.start += length;
+        }
+        if is_folder { self.refresh() } else { Ok(()) }
+    }
+}
