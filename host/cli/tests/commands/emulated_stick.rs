@@ -99,7 +99,7 @@ fn a_stick_that_is_also_something_else_lists_as_that_and_still_reads() {
     let listing = folder.usbstack(&format!("-i a.img {flags} list -v")).succeeds().to_lowercase();
     assert!(listing.contains("hid") && listing.contains("cdc"), "{listing}");
     folder.assert_copies(flags);
-    folder.assert_copies(&format!("{flags},uas-only --dep usbstack:scsi-bot=uas"));
+    folder.assert_copies(&format!("{flags},uas-only"));
 }
 
 #[test]
@@ -133,6 +133,18 @@ fn an_image_that_cannot_grow_is_not_called_damaged() {
     let message = under(&limited, &folder.usbstack("-i a.img cp data ::/third")).fails(1);
     assert!(message.contains("the image a.img: File too large") && message.contains("no space is left"), "{message}");
     assert!(!message.contains("damaged"), "{message}");
+}
+
+#[test]
+fn a_stick_that_miscounts_works_with_the_setting_that_its_error_names() {
+    const SETTING: &str = "--set usbstack:scsi-bot.ignore-residue";
+    let folder = Folder::new("512");
+    // Small commands put this far past the start, where a wrong residue would be found out.
+    let faulty = "-i a.img --max-transfer 512 --fault wrong-residue@1000- cp ::/data copy";
+    assert!(folder.usbstack(faulty).fails(1).contains(&format!("{SETTING}=true")));
+    assert!(folder.usbstack(&format!("{SETTING}=maybe {faulty}")).fails(1).contains("true or false"));
+    folder.usbstack(&format!("{SETTING}=true {faulty}")).succeeds();
+    assert!(fs::read(folder.0.path().join("copy")).unwrap() == data());
 }
 
 #[test]
