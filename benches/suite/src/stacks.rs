@@ -1,6 +1,7 @@
-//! The builds that are compared. A composed one is a shipped composition with the workload as its application.
+//! The builds that are compared. A composed one is the stack that the command assembles, with the workload as its application.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use usbstack_catalogue::{Chain, FILES};
 use usbstack_compose::Composer;
 use usbstack_runtime::Runtime;
 use usbstack_workload::Crossing;
@@ -8,9 +9,6 @@ use usbstack_workload::Crossing;
 use crate::program::Program;
 
 static WORKLOADS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/components.rs"));
-
-const READING: &str = "files-read-only.wac";
-const WRITING: &str = "files.wac";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Build {
@@ -37,13 +35,20 @@ fn shipped(file: &str) -> Result<&'static str> {
     usbstack_builtins::composition(file).with_context(|| format!("{file} is not built in"))
 }
 
+/// What a partitioned exFAT stick gets, with `layers` more on its transport. Those pass every read on as it is.
+fn assembled(writes: bool, layers: u32) -> String {
+    let guards = layers + u32::from(!writes);
+    let below = (0..guards).fold(Chain::new("usbstack:scsi-bot"), |chain, _| chain.read_only());
+    below.partitions().file_system("fs", "usbstack:exfat").under(FILES, "usbstack:measured-stack")
+}
+
 fn composer(application: &str) -> Composer {
     let composer = Composer::new(usbstack_builtins::COMPONENTS);
     composer.dep(format!("usbstack:{application}"), workload(&format!("{application}-application")))
 }
 
-fn compose(runtime: &Runtime, composer: &Composer, file: &str, source: &str) -> Result<Program> {
-    let stack = composer.compose(file, source)?;
+fn compose(runtime: &Runtime, composer: &Composer, source: &str) -> Result<Program> {
+    let stack = composer.compose("measured.wac", source)?;
     Ok(Program::Wasm {
         runtime: runtime.clone(),
         component: runtime.compile(stack.bytes())?,
@@ -72,36 +77,31 @@ impl Build {
     }
 
     pub fn files(self, runtime: &Runtime, writes: bool) -> Result<Program> {
-        self.program(runtime, "files", if writes { WRITING } else { READING })
+        self.build(runtime, "files", &assembled(writes, 0))
     }
 
     pub fn program(self, runtime: &Runtime, application: &str, composition: &str) -> Result<Program> {
+        self.build(runtime, application, shipped(composition)?)
+    }
+
+    fn build(self, runtime: &Runtime, application: &str, source: &str) -> Result<Program> {
         match self {
             Self::Native => Ok(Program::Native),
             Self::Monolith => {
                 let component = runtime.compile(workload(&format!("{application}-with-drivers")))?;
                 Ok(Program::Wasm { runtime: runtime.clone(), component, links: Vec::new() })
             }
-            Self::Composed(_) => compose(runtime, &composer(application), composition, shipped(composition)?),
+            Self::Composed(_) => compose(runtime, &composer(application), source),
         }
     }
 }
 
 /// The reading stack, with a counter on each link.
 pub fn counted(runtime: &Runtime) -> Result<Program> {
-    compose(runtime, &composer("files").count_links(), READING, shipped(READING)?)
+    compose(runtime, &composer("files").count_links(), &assembled(false, 0))
 }
 
-/// The reading stack, with more `read-only` layers on its transport. They pass every read on as it is.
+/// The reading stack, with more `read-only` layers.
 pub fn deepened(runtime: &Runtime, layers: u32) -> Result<Program> {
-    let source = shipped(READING)?;
-    let (head, rest) = source.split_once("let transport =").context("the stack has no transport")?;
-    let (transport, above) = rest.split_once(';').context("the transport's statement does not end")?;
-    ensure!(above.contains("transport.block"), "nothing uses the transport");
-    let mut deep = format!("{head}let extra0 ={transport};\n");
-    for layer in 0..layers {
-        deep += &format!("let extra{} = new usbstack:read-only {{ block: extra{layer}.block, ... }};\n", layer + 1);
-    }
-    deep += &above.replace("transport.", &format!("extra{layers}."));
-    compose(runtime, &composer("files"), READING, &deep)
+    compose(runtime, &composer("files"), &assembled(false, layers))
 }
