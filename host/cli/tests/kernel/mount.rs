@@ -6,6 +6,9 @@ use usbstack_testkit::{Run, mkfs, tool};
 
 use crate::lab::{Lab, OneBoot};
 
+const VOLUME_FLAGS: usize = 106;
+const VOLUME_DIRTY: u8 = 2;
+
 /// The user works in /run/user, with a copy of the command and its cache.
 const FUNCTIONS: &str = r#"
 cd /run/user
@@ -25,9 +28,12 @@ static GUEST: OneBoot = OneBoot::new(|| {
         mkfs(&lab.path(image), 64 << 20, &["mkfs.exfat"]);
     }
     fs::write(lab.path("everyday.sh"), include_str!("../common/everyday.sh")).unwrap();
-    // Each compiles its stack before it finds no such partition.
-    lab.usbstack(["-i", "qemu.img", "--partition", "9", "mount", "."]).fails(1);
-    lab.usbstack(["-i", "qemu.img", "--partition", "9", "mount", ".", "--write"]).fails(1);
+    // These compile the stacks that a mount needs. The second then refuses the volume, which is marked dirty.
+    lab.usbstack(["-i", "qemu.img", "info"]).succeeds();
+    let mut dirty = fs::read(lab.path("qemu.img")).unwrap();
+    dirty[VOLUME_FLAGS] |= VOLUME_DIRTY;
+    fs::write(lab.path("dirty.img"), dirty).unwrap();
+    lab.usbstack(["-i", "dirty.img", "mount", ".", "--write"]).fails(1);
     let guest = lab.boot(["--stick", "qemu.img", "--gadget-stick", "gadget.img"]);
     let home = r#"mkdir -p /run/user/mnt
         cp -r "$(command -v usbstack)" "$USBSTACK_CACHE" everyday.sh /run/user
@@ -41,9 +47,12 @@ fn sh(script: &str) -> String {
 }
 
 #[test]
-fn a_user_copies_files_that_the_kernel_then_reads() {
-    sh(r#"start "$USB_LAB_STICK" --write
+fn a_user_copies_files_that_the_kernel_sees_only_afterwards() {
+    sh(r#"bindings() { dmesg | grep -c "usb-storage $USB_LAB_STICK:1.0: USB Mass Storage device detected"; }
+        before=$(bindings)
+        start "$USB_LAB_STICK" --write
         as_user bash everyday.sh
+        test "$(bindings)" = "$before"
         until_true as_user fusermount3 -u mnt
         wait $!
         until_true compgen -G "/sys/bus/usb/devices/$USB_LAB_STICK:1.0/host*/target*/*/block/*/dev"

@@ -63,6 +63,7 @@ fn the_guides_commands_build_a_rust_driver_and_a_c_driver_that_work() {
     let steps: Vec<_> = GUIDE.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
     let printed = shell(&folder, &format!("mkdir empty; cd empty\n{}", steps.concat())).succeeds();
     assert!(printed.lines().any(|line| line == "whole.bin"), "{printed}");
+    assert!(printed.lines().any(|line| line.starts_with("└─whole unit") && line.contains("example:raw")), "{printed}");
 
     shell(&folder, LINT_TEMPLATES).env("ROOT", concat!(env!("CARGO_MANIFEST_DIR"), "/../..")).succeeds();
 
@@ -71,6 +72,7 @@ fn the_guides_commands_build_a_rust_driver_and_a_c_driver_that_work() {
     folder.write("offset.wasm", wit_component::ComponentEncoder::default().module(&core).unwrap().encode().unwrap());
     folder.sh("truncate -s 1M lost.img; cat exfat.img >> lost.img").succeeds();
     folder.usbstack("-i lost.img ls").fails(1);
+    folder.assert_reads_tree("-i lost.img --driver offset.wasm");
     folder.assert_reads_tree("-i lost.img --stats --dep usbstack:partition=offset.wasm");
     folder.usbstack("-i lost.img --dep usbstack:partition=offset.wasm mkdir ::/new").succeeds();
     let checked = folder.sh("tail -c +1048577 lost.img > found.img; fsck.exfat -n found.img").succeeds();

@@ -2,7 +2,7 @@
 
 use usbstack_testkit::Run;
 
-use super::{GADGET_STICK, GUEST, sh};
+use super::{GADGET_STICK, GUEST, QEMU_STICK, sh};
 
 /// Starts a read that blocks on the pipe at descriptor 3, and so keeps the stick. Its process is `$!`.
 pub const HOLD: &str = "
@@ -47,4 +47,20 @@ fn after_a_trap_with_a_transfer_pending() {
         usbstack run --allow {GADGET_STICK} probe.wasm {steps} >steps"#
     );
     assert_given_back(&script, 134);
+}
+
+#[test]
+fn only_once_the_command_has_ended_and_not_between_its_probe_and_its_run() {
+    let guest = GUEST.lock();
+    for stick in [GADGET_STICK, QEMU_STICK] {
+        for command in ["cp -r ::/ /run/once", "info"] {
+            let script = format!(
+                r#"bindings() {{ dmesg | grep -c "usb-storage {stick}:1.0: USB Mass Storage device detected"; }}
+                disk {stick} >/dev/null; before=$(bindings)
+                usbstack --bus-id {stick} {command} >/dev/null
+                disk {stick} >/dev/null; diff -r tree /run/once; echo $(($(bindings) - before))"#
+            );
+            assert_eq!(sh(&guest, &script).succeeds(), "1\n", "{command}");
+        }
+    }
 }

@@ -22,7 +22,7 @@ static GUEST: OneBoot = OneBoot::new(|| {
     for image in ["qemu.img", "gadget.img", "uas.img", "warm.img"] {
         mkfs(&lab.path(image), 64 << 20, &["mkfs.exfat", "-c", "4K"]);
     }
-    for command in ["list", "ls", "ls --stats", "mkdir ::/a"] {
+    for command in ["list", "info", "ls", "ls --stats", "mkdir ::/a"] {
         lab.usbstack(["-i", "warm.img"]).args(command.split(' ')).succeeds();
     }
     fs::copy(usbstack_test_artifacts::path("probe"), lab.path("probe.wasm")).unwrap();
