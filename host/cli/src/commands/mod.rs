@@ -12,6 +12,7 @@ mod gamepad;
 mod info;
 mod list;
 mod mount;
+mod repair;
 mod run;
 mod serial;
 mod serve;
@@ -64,6 +65,13 @@ fn all() -> Vec<(Command, Action)> {
     ];
     let files = files::commands().into_iter().map(|command| (on_stick(command), files::run as Action));
     let rest: [(_, Action); _] = [
+        (
+            on_stick(command::<usbstack_repair_app::Options>(
+                "repair",
+                "Mend a stick's volume, keeping all that can be read",
+            )),
+            repair::run,
+        ),
         (on_stick(command::<mount::Args>("mount", "Show a stick's files in a folder, until Ctrl-C")), mount::run),
         (
             on_devices(command::<usbstack_gamepad_app::Options>(
