@@ -61,6 +61,10 @@ test-compat:
 test-hid folder:
     USBSTACK_HID_DESCRIPTORS="$(realpath "$1")" cargo test {{ all }} --test real_descriptors
 
+# Check the names of other formats against blkid, on a folder of disk images that has them in other/*.xz
+test-signatures folder:
+    USBSTACK_IMAGES="$(realpath "$1")" cargo test {{ all }} --test volumes -- --ignored signatures
+
 # Test the archive and `cargo install --git`, outside the checkout
 test-packaging: build
     @tools/need {{ disk_tools }}

@@ -45,7 +45,7 @@ pub struct Summary {
 }
 
 pub trait Format: Sized {
-    /// The command that repairs a volume.
+    /// Another maker's command that checks a volume.
     const REPAIR: &str;
     const MAX_FILE_SIZE: u64;
     const MAX_FOLDER_SIZE: u64;
@@ -53,6 +53,8 @@ pub trait Format: Sized {
     const NEW_LAYOUT: Layout;
     /// The leading slots of a set that change together, and so should share a sector.
     const HEAD_SLOTS: u32;
+    /// Whether a folder names itself and its parent, as "." and "..".
+    const HAS_DOT_ENTRIES: bool = false;
 
     /// Reads the boot sector. `None` if the disk holds something else.
     fn recognize<D: Disk>(store: &mut Store<D>) -> Result<Option<(Self, Geometry)>>;
@@ -80,6 +82,11 @@ pub trait Format: Sized {
         Vec::new()
     }
 
+    /// The cluster that an empty file's set names, though it should name none.
+    fn cluster_of_empty_file(&self, _set: &[Slot]) -> Option<u32> {
+        None
+    }
+
     /// A set with no name yet.
     fn blank(kind: EntryKind) -> Vec<Slot>;
     /// The aliases that a name could have, best first. None, if the format has no aliases.
@@ -99,6 +106,14 @@ pub trait Format: Sized {
     /// The slots that a folder starts with, given its first cluster, its parent's (0 for the root) and its set.
     fn preamble(_own: u32, _parent: u32, _set: &[Slot]) -> Vec<Slot> {
         Vec::new()
+    }
+    /// If the slot is ".", points it at this cluster and gives true.
+    fn set_dot(_slot: &mut Slot, _cluster: u32) -> bool {
+        false
+    }
+    /// The same for "..".
+    fn set_dot_dot(_slot: &mut Slot, _cluster: u32) -> bool {
+        false
     }
 }
 

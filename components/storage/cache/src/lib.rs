@@ -125,7 +125,9 @@ impl<D: Disk> Disk for CachedDisk<D> {
     fn write(&mut self, offset: u64, data: &Payload) -> Result<()> {
         self.info.check_write(offset, data.len() as u64)?;
         // Forgotten, not updated: the write may yet fail.
-        self.store.borrow_mut().forget(self.address(offset)..self.address(offset + data.len() as u64));
+        for block in (offset..offset + data.len() as u64).step_by(self.info.block_size as usize) {
+            self.store.borrow_mut().forget(self.address(block));
+        }
         self.answered_in = None;
         self.call(|below| below.write(offset, data))
     }

@@ -1,27 +1,30 @@
 //! The remembered blocks.
 
-use std::collections::BTreeMap;
-use std::mem;
-use std::ops::Range;
+use hashlink::LruCache;
 
-/// The store holds two generations of this size at most.
-const GENERATION_BYTES: usize = 4 << 20;
+const CAPACITY_BYTES: usize = 8 << 20;
 
 /// A byte of a whole unit.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Address {
     pub drive: u32,
     pub unit: u8,
     pub offset: u64,
 }
 
-/// A block that is used moves to the young generation. When that is full, what is still old is dropped.
-#[derive(Default)]
+/// When it is full, the block that was used longest ago is dropped.
 pub struct Store {
-    young: BTreeMap<Address, Box<[u8]>>,
-    old: BTreeMap<Address, Box<[u8]>>,
+    blocks: LruCache<Address, Box<[u8]>>,
+    /// Units differ in their block size, so the bound is on bytes.
+    bytes: usize,
     /// How often it has been cleared.
     epoch: u64,
+}
+
+impl Default for Store {
+    fn default() -> Self {
+        Self { blocks: LruCache::new_unbounded(), bytes: 0, epoch: 0 }
+    }
 }
 
 impl Store {
@@ -34,22 +37,20 @@ impl Store {
     }
 
     pub fn get(&mut self, address: Address) -> Option<&[u8]> {
-        if let Some(block) = self.old.remove(&address) {
-            self.insert(address, block);
-        }
-        self.young.get(&address).map(Box::as_ref)
+        self.blocks.get(&address).map(Box::as_ref)
     }
 
     pub fn insert(&mut self, address: Address, block: Box<[u8]>) {
-        if self.young.len() * block.len() >= GENERATION_BYTES {
-            self.old = mem::take(&mut self.young);
+        self.bytes += block.len();
+        self.bytes -= self.blocks.insert(address, block).map_or(0, |old| old.len());
+        while self.bytes > CAPACITY_BYTES
+            && let Some((_, oldest)) = self.blocks.remove_lru()
+        {
+            self.bytes -= oldest.len();
         }
-        self.young.insert(address, block);
     }
 
-    pub fn forget(&mut self, range: Range<Address>) {
-        for generation in [&mut self.young, &mut self.old] {
-            generation.extract_if(range.clone(), |_, _| true).for_each(drop);
-        }
+    pub fn forget(&mut self, address: Address) {
+        self.bytes -= self.blocks.remove(&address).map_or(0, |block| block.len());
     }
 }

@@ -1,7 +1,9 @@
 #![no_main]
 
-use usbstack_fat::Fat;
+use usbstack_fat::{Fat, FatWithCodePage};
 use usbstack_storage::ImportedBlock;
 
-usbstack_storage::export_volume!(Fat<ImportedBlock> = Fat(ImportedBlock));
+usbstack_storage::export_volume!(
+    FatWithCodePage<ImportedBlock> = Fat(ImportedBlock).with_code_page(usbstack_settings::get("codepage").as_deref())
+);
 usbstack_storage::export_repair!(Fat<ImportedBlock> = Fat(ImportedBlock));

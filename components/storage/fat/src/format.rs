@@ -10,13 +10,14 @@ use usbstack_storage::{Attributes, Disk, EntryKind, Error, ErrorKind, Result, Ti
 use zerocopy::transmute_ref;
 
 use crate::boot::{self, BootSector, FsInfo};
+use crate::code_page::CodePage;
 use crate::set::{self, END_OF_DIRECTORY, ShortEntry};
-use crate::short_name;
+use crate::{free_space, short_name};
 
 pub const NO_LABEL: [u8; 11] = *b"NO NAME    ";
-const FREE: u32 = 0;
 
 pub struct FatFormat {
+    pub(crate) code_page: CodePage,
     pub(crate) boot: BootSector,
     boot_damage: Option<Error>,
     pub(crate) width: Width,
@@ -28,11 +29,12 @@ impl Format for FatFormat {
     const MAX_FOLDER_SIZE: u64 = 2 << 20;
     const NEW_LAYOUT: Layout = Layout::Chain;
     const HEAD_SLOTS: u32 = 1;
+    const HAS_DOT_ENTRIES: bool = true;
 
     fn recognize<D: Disk>(store: &mut Store<D>) -> Result<Option<(Self, Geometry)>> {
         let Some((boot, boot_damage)) = boot::find(store)? else { return Ok(None) };
         let geometry = boot.geometry()?;
-        Ok(Some((Self { boot, boot_damage, width: geometry.table.width }, geometry)))
+        Ok(Some((Self { boot, boot_damage, width: geometry.table.width, code_page: CodePage::default() }, geometry)))
     }
 
     fn survey<D: Disk>(&mut self, heap: &mut Heap<D>) -> Result<Summary> {
@@ -56,7 +58,7 @@ impl Format for FatFormat {
         };
         Ok(Summary {
             format,
-            label: label.map(|label| short_name::text(&label)).unwrap_or_default(),
+            label: label.map(|label| short_name::text(&label, self.code_page, false)).unwrap_or_default(),
             serial: identity.map_or(0, |identity| identity.serial.get()),
             dirty: self.boot.is_dirty() || flags & clean != clean,
             damage: self.boot_damage.take().or(table_damage),
@@ -67,24 +69,17 @@ impl Format for FatFormat {
         Ok(UpCase::recommended())
     }
 
-    fn free_runs<D: Disk>(&self, heap: &mut Heap<D>, mut visit: impl FnMut(Range<u32>) -> Result<()>) -> Result<()> {
-        let table = heap.geometry.table;
-        let all = table.all_clusters();
-        let mut free_from = all.start;
-        for cluster in all.start..=all.end {
-            if cluster == all.end || table.get(&mut heap.store, cluster)? != FREE {
-                if free_from < cluster {
-                    visit(free_from..cluster)?;
-                }
-                free_from = cluster + 1;
-            }
-        }
-        Ok(())
+    fn free_runs<D: Disk>(&self, heap: &mut Heap<D>, visit: impl FnMut(Range<u32>) -> Result<()>) -> Result<()> {
+        free_space::free_runs(heap, visit)
     }
 
     /// A cluster is in use by being in a chain, so only freeing needs a mark.
     fn mark<D: Disk>(&self, heap: &mut Heap<D>, mut run: Range<u32>, used: bool) -> Result<()> {
-        if used { Ok(()) } else { run.try_for_each(|cluster| heap.geometry.table.set(&mut heap.store, cluster, FREE)) }
+        if used {
+            Ok(())
+        } else {
+            run.try_for_each(|cluster| heap.geometry.table.set(&mut heap.store, cluster, free_space::FREE))
+        }
     }
 
     fn note_free<D: Disk>(&self, heap: &mut Heap<D>, free: u32) -> Result<()> {
@@ -101,7 +96,11 @@ impl Format for FatFormat {
     }
 
     fn parse(&self, slots: &[Slot], _: u64) -> Item {
-        set::parse(slots, self.width)
+        set::parse(slots, self.width, self.code_page)
+    }
+
+    fn cluster_of_empty_file(&self, set: &[Slot]) -> Option<u32> {
+        Some(set::first_cluster(set, self.width))
     }
 
     fn blank(kind: EntryKind) -> Vec<Slot> {
@@ -135,5 +134,13 @@ impl Format for FatFormat {
 
     fn preamble(own: u32, parent: u32, set: &[Slot]) -> Vec<Slot> {
         set::dot_entries(own, parent, set)
+    }
+
+    fn set_dot(slot: &mut Slot, cluster: u32) -> bool {
+        set::repoint(slot, set::DOT, cluster)
+    }
+
+    fn set_dot_dot(slot: &mut Slot, cluster: u32) -> bool {
+        set::repoint(slot, set::DOT_DOT, cluster)
     }
 }

@@ -5,6 +5,7 @@ use usbstack_storage::{Attributes, EntryKind, Times, Timestamp};
 use zerocopy::little_endian::{U16, U32};
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout, transmute, transmute_mut, transmute_ref};
 
+use crate::code_page::CodePage;
 use crate::short_name::{self, DELETED, ShortName};
 
 pub const END_OF_DIRECTORY: u8 = 0;
@@ -84,7 +85,7 @@ pub fn span(first: &Slot) -> usize {
 }
 
 /// Long entries that do not match their short one are passed over, and the file then goes by its short name.
-pub fn parse(slots: &[Slot], width: Width) -> Item {
+pub fn parse(slots: &[Slot], width: Width, code_page: CodePage) -> Item {
     let (entry, long) = (short(slots), &slots[..slots.len() - 1]);
     match slots[0][0] {
         END_OF_DIRECTORY => return Item::End,
@@ -92,15 +93,13 @@ pub fn parse(slots: &[Slot], width: Width) -> Item {
         _ if slots.len() < span(&slots[0]) || !entry.is_file_or_folder() => return Item::Other,
         _ => {}
     }
-    let short_name = short_name::decode(entry.name, entry.case);
+    let short_name = short_name::decode(entry.name, entry.case, code_page);
     let (name, alias) = match long_name(long, short_name::checksum(&entry.name)) {
         Some(name) => (name, Some(short_name)),
         None if long.is_empty() => (short_name, None),
         None => return Item::Other,
     };
-    // OS/2 keeps something else in the high half.
-    let high = if width == Width::Fat32 { entry.first_cluster_high.get() } else { 0 };
-    let first = u32::from(high) << 16 | u32::from(entry.first_cluster_low.get());
+    let first = first_cluster(slots, width);
     let (kind, stream) = match (entry.attributes & DIRECTORY != 0, entry.size.get()) {
         (true, _) => (EntryKind::Directory, Stream::new(first, Layout::OpenChain, 0)),
         (false, 0) => (EntryKind::File, Stream::new(0, Layout::Chain, 0)),
@@ -113,6 +112,13 @@ pub fn parse(slots: &[Slot], width: Width) -> Item {
         accessed: time(u32::from(entry.accessed_date.get()) << 16, 0),
     };
     Item::Set(Record { name, alias, kind, attributes: attributes_of(entry.attributes), times, stream })
+}
+
+pub fn first_cluster(set: &[Slot], width: Width) -> u32 {
+    let entry = short(set);
+    // OS/2 keeps something else in the high half.
+    let high = if width == Width::Fat32 { entry.first_cluster_high.get() } else { 0 };
+    u32::from(high) << 16 | u32::from(entry.first_cluster_low.get())
 }
 
 fn long_name(long: &[Slot], checksum: u8) -> Option<Vec<u16>> {
@@ -178,6 +184,16 @@ pub fn set_times(set: &mut [Slot], times: Times) {
 pub fn set_attributes(set: &mut [Slot], attributes: Attributes) {
     let entry = short_mut(set);
     entry.attributes = attribute_bits(entry.attributes, attributes);
+}
+
+/// If the slot is the dot entry with this name, points it at `cluster` and gives true.
+pub fn repoint(slot: &mut Slot, name: ShortName, cluster: u32) -> bool {
+    let entry: &mut ShortEntry = transmute_mut!(slot);
+    let found = entry.name == name && !entry.is_long();
+    if found {
+        entry.set_first_cluster(cluster);
+    }
+    found
 }
 
 pub fn dot_entries(own: u32, parent: u32, set: &[Slot]) -> Vec<Slot> {

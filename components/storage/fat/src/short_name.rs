@@ -1,6 +1,6 @@
-//! 8.3 names. Ours are ASCII; those of others are read as code page 437, as Linux does by default.
+//! 8.3 names. Ours are ASCII; those of others are in a code page.
 
-use oem_cp::code_table::DECODING_TABLE_CP437;
+use crate::code_page::CodePage;
 
 /// Eight bytes of base and three of extension, each padded with spaces.
 pub type ShortName = [u8; 11];
@@ -14,15 +14,17 @@ pub const DELETED: u8 = 0xE5;
 /// Stands for a first character that really is 0xE5.
 const ESCAPED_DELETED: u8 = 0x05;
 
-pub fn text(padded: &[u8]) -> String {
-    oem_cp::decode_string_complete_table(padded, &DECODING_TABLE_CP437).trim_end_matches(' ').into()
+pub fn text(padded: &[u8], code_page: CodePage, lower_case: bool) -> String {
+    let mut text = code_page.decode(padded, lower_case);
+    text.truncate(text.trim_end_matches(' ').len());
+    text
 }
 
-pub fn decode(mut short: ShortName, case: u8) -> Vec<u16> {
+pub fn decode(mut short: ShortName, case: u8, code_page: CodePage) -> Vec<u16> {
     if short[0] == ESCAPED_DELETED {
         short[0] = DELETED;
     }
-    let part = |bytes, flag| if case & flag == 0 { text(bytes) } else { text(bytes).to_lowercase() };
+    let part = |bytes, flag| text(bytes, code_page, case & flag != 0);
     let (base, extension) = (part(&short[..BASE], LOWER_BASE), part(&short[BASE..], LOWER_EXTENSION));
     let dot = if extension.is_empty() { "" } else { "." };
     [&base, dot, &extension].into_iter().flat_map(str::encode_utf16).collect()
@@ -44,7 +46,7 @@ pub fn case_flags(short: ShortName, name: &[u16]) -> Option<u8> {
     } else {
         &[]
     };
-    choices.iter().copied().find(|&case| decode(short, case) == name)
+    choices.iter().copied().find(|&case| decode(short, case, CodePage::default()) == name)
 }
 
 /// What ties long entries to their short one.

@@ -38,6 +38,7 @@ impl<A: FileSystem, B: FileSystem<Transfer = A::Transfer>> FileSystem for Either
         read(file: EntryId, offset: u64, length: u32, form: Form, next: &[FileRange]) -> Chunk<Self::Transfer>;
         create(folder: EntryId, name: &str, kind: EntryKind, times: Times) -> Entry;
         write(file: EntryId, offset: u64, data: &Payload) -> ();
+        write_owned(file: EntryId, offset: u64, data: Payload) -> ();
         set_size(file: EntryId, size: u64) -> ();
         set_times(id: EntryId, times: Times) -> ();
         set_attributes(id: EntryId, attributes: Attributes) -> ();

@@ -108,7 +108,7 @@ fn fill_a_page(fs: &mut impl FileSystem, mut before_each: impl FnMut(usize)) -> 
     let file = fs.resolve("/file")?.id;
     (0..45).try_for_each(|index| {
         before_each(index);
-        fs.write(file, 0, &Payload::Zeros(512))?;
+        fs.write(file, index as u64 * 512, &Payload::copy_of(&[index as u8 + 1; 512]))?;
         fs.make(&format!("/folder/{index}"), EntryKind::File).map(drop)
     })
 }
@@ -130,7 +130,8 @@ fn a_failed_write_is_never_taken_for_a_failed_read_ahead() {
         let image = exfat(8 * MIB, &["-c", "64K"]);
         let disk = Failing::with_bad_bytes(&image.disk, &[]);
         let (mut fs, _) = before_a_new_page(&image, &disk);
-        _ = fill_a_page(&mut fs, |index| disk.loses_writes.set(index == lost));
-        refused(fs.flush(), ErrorKind::Device);
+        fill_a_page(&mut fs, |index| disk.loses_next_write.set(index == lost)).and_then(|()| fs.flush()).unwrap();
+        let written: Vec<_> = (1..=45).flat_map(|byte| [byte; 512]).collect();
+        assert!(image.reader().get("/file").unwrap() == written, "write {lost}");
     }
 }

@@ -18,16 +18,16 @@ pub struct Failing {
     pub calls_left: Rc<Cell<i64>>,
     pub bad_bytes: Rc<RefCell<Vec<u64>>>,
     pub failed_reads: Rc<Cell<usize>>,
-    /// Writes fail as a transport's do: the next call reports it.
-    pub loses_writes: Rc<Cell<bool>>,
+    /// It fails as a transport's does: the next call reports it.
+    pub loses_next_write: Rc<Cell<bool>>,
     owes_failure: Rc<Cell<bool>>,
 }
 
 impl Failing {
     pub fn new(disk: &image::Disk, kind: ErrorKind) -> Self {
-        let (bad_bytes, failed_reads, loses_writes, owes_failure) = Default::default();
+        let (bad_bytes, failed_reads, loses_next_write, owes_failure) = Default::default();
         let calls_left = Rc::new((-1).into());
-        Self { disk: disk.clone(), kind, calls_left, bad_bytes, failed_reads, loses_writes, owes_failure }
+        Self { disk: disk.clone(), kind, calls_left, bad_bytes, failed_reads, loses_next_write, owes_failure }
     }
 
     pub fn with_bad_bytes(disk: &image::Disk, offsets: &[u64]) -> Self {
@@ -73,8 +73,8 @@ impl Disk for Failing {
 
     fn write(&mut self, offset: u64, data: &Payload) -> Result<()> {
         self.count()?;
-        self.owes_failure.set(self.loses_writes.get());
-        if self.loses_writes.get() { Ok(()) } else { self.disk.write(offset, data) }
+        self.owes_failure.set(self.loses_next_write.take());
+        if self.owes_failure.get() { Ok(()) } else { self.disk.write(offset, data) }
     }
 
     fn flush(&mut self) -> Result<()> {

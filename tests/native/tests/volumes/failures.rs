@@ -1,5 +1,7 @@
 //! A disk that fails, or a user who interrupts, at each call in turn.
 
+use std::cell::Cell;
+
 use usbstack_exfat::Exfat;
 use usbstack_native_tests::volumes::Files;
 use usbstack_storage::{EntryKind, ErrorKind, FileSystem, Result};
@@ -48,10 +50,14 @@ fn an_interruption_is_reported_once_and_a_flush_then_leaves_a_clean_volume() {
 }
 
 #[test]
-fn after_a_failure_in_a_change_nothing_more_is_written() {
-    at_each_call(ErrorKind::Device, |image, flush| {
-        assert!(refused(flush(), ErrorKind::Device).contains("earlier failure"));
+fn after_a_failure_that_may_have_lost_a_write_nothing_more_is_written() {
+    let stopped = Cell::new(0);
+    at_each_call(ErrorKind::NoMedium, |image, flush| {
+        let Err(error) = flush() else { return image.fsck() };
+        assert!(error.kind == ErrorKind::NoMedium && error.message.contains("earlier failure"), "{error}");
         assert!(!image.disk.take_calls().iter().any(|call| matches!(call, Call::Write { .. })));
         image.check_owners();
+        stopped.update(|count| count + 1);
     });
+    assert!(stopped.get() > 15);
 }

@@ -34,7 +34,7 @@ fn two_files<V: Volume>(image: &Image<V>) -> (EntryId, Vec<u64>) {
 fn only_reading_works<V: Volume>(image: &Image<V>, cause: &str) {
     assert_eq!(image.reader().get("/good").unwrap(), noise(1, 4096));
     let message = refused(image.open(true), ErrorKind::Damaged);
-    assert!(message.contains(cause) && message.contains(image.fsck), "{message}");
+    assert!(message.contains(cause) && message.contains("`usbstack repair`"), "{message}");
 }
 
 fn readable_up_to<V: Volume>(image: &Image<V>, file: EntryId, end: u64, cause: &str) {
@@ -149,7 +149,13 @@ fn a_cut_off_image_gives_the_files_that_it_still_has() {
     let short = Image::new(4 * MIB, 512, &["true"], usbstack_exfat::Exfat, "fsck.exfat");
     short.poke(0, &image.peek(0, 4 << 20));
     assert!(refused(short.reader().get("/long"), ErrorKind::Damaged).contains("past the end of the disk"));
-    only_reading_works(&short, "larger than its disk");
+    assert_eq!(short.reader().get("/good").unwrap(), noise(1, 4096));
+    // No repair can help, even if the volume is dirty too.
+    for flags in [2, 0] {
+        short.poke(106, &[flags]);
+        let message = refused(short.open(true), ErrorKind::Damaged);
+        assert!(message.starts_with("the disk or image is too short") && !message.contains("repair"), "{message}");
+    }
     short.set_size(short.reader().resolve("/long").unwrap().id, 5 * MIB);
     assert_eq!(short.reader().entries().1, 1, "a file larger than the disk is skipped");
 }

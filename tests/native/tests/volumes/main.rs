@@ -19,6 +19,7 @@ macro_rules! on_both {
     )+};
 }
 
+mod bad_clusters;
 mod bad_sectors;
 mod choosing;
 mod exfat;
@@ -28,9 +29,15 @@ mod fat;
 mod format;
 mod hostile;
 mod image;
+mod leftovers;
 mod model;
 mod mutations;
+mod names;
 mod power_cut;
 mod raw;
 mod reading;
+mod scale;
+mod signatures;
+mod stick;
+mod sweeps;
 mod writing;

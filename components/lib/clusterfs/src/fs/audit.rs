@@ -38,29 +38,35 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             let message = format!("cannot write a volume of {sector_size}-byte sectors to {block_size}-byte blocks");
             return Err(ErrorKind::Unsupported.because(message));
         }
-        let repair = format!("it can be read, but repair it with {} before writing to it", F::REPAIR);
+        let (needed, size) = (geometry.heap_offset + geometry.capacity(), self.heap.store.info.size);
+        if needed > size {
+            let place = if self.heap.store.info.id.partition == 0 { "disk or image" } else { "partition" };
+            return Err(ErrorKind::Damaged.because(format!(
+                "the {place} is too short: it has {size} bytes, and its volume needs {needed}; \
+                 what is there can be read, but not written"
+            )));
+        }
+        let repair = "it can be read, but run `usbstack repair` before writing to it";
         if self.summary.dirty {
             return Err(ErrorKind::ReadOnly.because(format!("the volume was not cleanly unmounted; {repair}")));
         }
         self.heap.store.prepare_to_write(geometry.dirty_flag, geometry.mirrors.clone());
+        self.heap.store.medium().allow_relocation(geometry);
         match self.audit() {
-            Ok(free) => Ok(Self { free, writable: true, ..self }),
+            Ok((free, orphaned)) => Ok(Self { free, orphaned, writable: true, ..self }),
             Err(error) if error.kind == ErrorKind::Damaged => Err(error.kind.because(format!("{error}; {repair}"))),
             Err(error) => Err(error),
         }
     }
 
-    /// Gives the free clusters, if no file or folder owns one of them or one of another's.
-    fn audit(&mut self) -> Result<Gaps> {
+    /// Gives the free clusters and the orphaned ones, if no file or folder owns a free one or one of another's.
+    fn audit(&mut self) -> Result<(Gaps, Gaps)> {
         self.up_case()?;
         self.summary.damage.clone().map_or(Ok(()), Err)?;
-        if self.heap.geometry.heap_offset + self.heap.geometry.capacity() > self.heap.store.info.size {
-            return Err(damaged("it is larger than its disk"));
-        }
-        let unowned = self.unowned_clusters()?;
+        let mut unowned = self.unowned_clusters()?;
         let mut free = Gaps::default();
         self.format.free_runs(&mut self.heap, |run| {
-            if unowned.around(run.start).is_none_or(|gap| gap.end < run.end) {
+            if !unowned.take(run.clone()) {
                 return Err(damaged(format!(
                     "one of clusters {} to {} is in use but marked free",
                     run.start,
@@ -70,7 +76,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             free.add(run);
             check_count(&free)
         })?;
-        Ok(free)
+        Ok((free, unowned))
     }
 
     fn unowned_clusters(&mut self) -> Result<Gaps> {

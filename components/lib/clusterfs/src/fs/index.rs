@@ -6,13 +6,16 @@ use std::ops::Range;
 use usbstack_storage::{Disk, Error, ErrorKind, Result};
 
 use super::ClusterFs;
+use super::lookup::{hash, names};
 use super::node::{Folder, Node, SLOT_SIZE};
 use super::scan::{Found, Slots};
 use crate::gaps::Gaps;
-use crate::{Format, Record, UpCase};
+use crate::{Format, UpCase};
 
-/// Names in all indexes, past which the next folder to be indexed replaces the others: about 8 MiB.
+/// Names in all indexes but the largest, past which the next folder to be indexed replaces them: about 8 MiB.
 const MAX_NAMES: usize = 512 << 10;
+/// The largest indexes take longest to build, so they stay: one for where a copy reads, and one for where it writes.
+const LARGEST_KEPT: usize = 2;
 /// What an index costs before its names, counted in names.
 const INDEX_OVERHEAD: usize = 64;
 
@@ -29,6 +32,13 @@ pub struct Index {
     fault: Option<Error>,
 }
 
+impl Index {
+    /// The first slots of the sets that may have a name with this hash, and why there may be others.
+    pub fn candidates(&self, hash: u32) -> (Vec<u32>, Option<Error>) {
+        (self.names.range((hash, 0)..=(hash, u32::MAX)).map(|&(_, slot)| slot).collect(), self.fault.clone())
+    }
+}
+
 /// Adjacent slots of a folder.
 struct Piece {
     folder: u32,
@@ -41,6 +51,7 @@ pub struct Indexes {
     folders: BTreeMap<u32, Index>,
     /// By offset on the disk. An id does not say which folder it is in; this does.
     pieces: BTreeMap<u64, Piece>,
+    /// Added since room was last made.
     names: usize,
 }
 
@@ -52,20 +63,20 @@ impl Indexes {
         piece.slots.contains(&slot).then_some((piece.folder, slot))
     }
 
+    fn make_room(&mut self) {
+        if self.names > MAX_NAMES {
+            let mut by_size: Vec<_> = self.folders.iter().map(|(&folder, index)| (index.names.len(), folder)).collect();
+            by_size.sort_unstable();
+            by_size.into_iter().rev().skip(LARGEST_KEPT).for_each(|(_, folder)| self.forget(folder));
+            self.names = 0;
+        }
+    }
+
     pub fn forget(&mut self, folder: u32) {
         for start in self.folders.remove(&folder).into_iter().flat_map(|index| index.pieces) {
             self.pieces.remove(&start);
         }
     }
-}
-
-/// FNV-1a.
-fn hash(up_case: &UpCase, name: &[u16]) -> u32 {
-    up_case.fold(name).fold(0x811C_9DC5, |hash, unit| (hash ^ u32::from(unit)).wrapping_mul(0x0100_0193))
-}
-
-fn names(record: &Record) -> impl Iterator<Item = &Vec<u16>> {
-    [&record.name].into_iter().chain(&record.alias)
 }
 
 impl<D: Disk, F: Format> ClusterFs<D, F> {
@@ -81,38 +92,10 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
         Ok(self.up_case.insert(table))
     }
 
-    /// The entry with this name. One in the very same case wins, should a damaged folder have several.
-    pub(super) fn find(&mut self, folder: Folder, name: &[u16]) -> Result<Option<Node>> {
-        if folder.slots() == 0 {
-            return Ok(None);
-        }
-        let hash = hash(self.up_case()?, name);
-        let index = self.index(folder)?;
-        let candidates: Vec<_> = index.names.range((hash, 0)..=(hash, u32::MAX)).map(|&(_, slot)| slot).collect();
-        let fault = index.fault.clone();
-        let mut found = None;
-        for slot in candidates {
-            let Some(Found::Node(node)) = self.next(folder, &mut Slots::new(folder.stream, slot))? else { continue };
-            if node.record.name == name {
-                return Ok(Some(node));
-            }
-            let up_case = self.up_case()?;
-            if found.is_none() && names(&node.record).any(|other| up_case.fold(other).eq(up_case.fold(name))) {
-                found = Some(node);
-            }
-        }
-        match fault {
-            Some(fault) if found.is_none() => Err(fault),
-            _ => Ok(found),
-        }
-    }
-
     pub(super) fn index(&mut self, folder: Folder) -> Result<&mut Index> {
         let key = folder.stream.first;
         if !self.indexes.folders.contains_key(&key) {
-            if self.indexes.names > MAX_NAMES {
-                self.indexes = Indexes::default();
-            }
+            self.indexes.make_room();
             let index = self.build_index(folder)?;
             self.indexes.names += INDEX_OVERHEAD + index.names.len();
             let end = index.end;

@@ -1,8 +1,12 @@
 //! The file system over any [`Format`].
 
 mod audit;
+mod bad_clusters;
 mod commit;
 mod index;
+mod lookup;
+mod losses;
+mod moved;
 mod node;
 mod read;
 mod rename;
@@ -12,12 +16,13 @@ mod tree;
 mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use node::ROOT;
 pub use scan::Slots;
 use usbstack_storage::{
-    Attributes, Chunk, Disk, Entry, EntryId, EntryKind, ErrorKind, FileRange, FileSystem, Form, Listing, Payload,
-    Result, Times, VolumeInfo,
+    Attributes, Chunk, Disk, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, Listing, Payload, Result, Times,
+    VolumeInfo,
 };
 
 use crate::gaps::Gaps;
@@ -40,6 +45,14 @@ pub struct ClusterFs<D, F> {
     free: Gaps,
     /// Clusters that are free once the entries that owned them are off the disk.
     released: Gaps,
+    /// Clusters that are marked in use, but that no file or folder needs.
+    orphaned: Gaps,
+    /// Clusters to mark bad once the entries that owned them are off the disk.
+    retired: Vec<u32>,
+    moved: moved::MovedClusters,
+    losses: losses::Losses,
+    /// Entries that this writer gave a name that may have another normal form.
+    named_here: BTreeSet<EntryId>,
     /// Entries made since the last commit. No cut can lose what the disk never had.
     uncommitted: BTreeSet<EntryId>,
     /// Files that were extended and not yet written to their end.
@@ -61,6 +74,11 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             writable: false,
             free: Gaps::default(),
             released: Gaps::default(),
+            orphaned: Gaps::default(),
+            retired: Vec::new(),
+            moved: Default::default(),
+            losses: Default::default(),
+            named_here: BTreeSet::new(),
             uncommitted: BTreeSet::new(),
             unfilled: BTreeMap::new(),
         })
@@ -90,9 +108,7 @@ impl<D: Disk, F: Format> FileSystem for ClusterFs<D, F> {
     }
 
     fn lookup(&mut self, folder: EntryId, name: &str) -> Result<Entry> {
-        let folder = self.folder(folder)?;
-        let found = self.find(folder, &name.encode_utf16().collect::<Vec<_>>())?;
-        found.map(|node| node.entry()).ok_or_else(|| ErrorKind::NotFound.because("no such file or folder"))
+        self.look_up(folder, name)
     }
 
     fn stat(&mut self, id: EntryId) -> Result<Entry> {
@@ -119,7 +135,11 @@ impl<D: Disk, F: Format> FileSystem for ClusterFs<D, F> {
     }
 
     fn write(&mut self, file: EntryId, offset: u64, data: &Payload) -> Result<()> {
-        self.change(|fs| fs.write_file(file, offset, data))
+        self.write_owned(file, offset, data.clone())
+    }
+
+    fn write_owned(&mut self, file: EntryId, offset: u64, data: Payload) -> Result<()> {
+        self.change(|fs| fs.write_file(file, offset, &Arc::new(data)))
     }
 
     fn set_size(&mut self, file: EntryId, size: u64) -> Result<()> {

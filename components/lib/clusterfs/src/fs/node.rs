@@ -16,19 +16,15 @@ pub const SLOT_SIZE: u64 = SLOT as u64;
 
 /// A set, and where each of its slots lies. The root has none.
 pub struct Node {
+    id: EntryId,
     pub set: Vec<Slot>,
     pub places: Vec<u64>,
     pub record: Record,
 }
 
-pub fn id_of(places: &[u64]) -> EntryId {
-    let scattered = places.windows(2).any(|pair| pair[0] + SLOT_SIZE != pair[1]);
-    places.first().map_or(ROOT, |first| if scattered { first | SCATTERED } else { *first })
-}
-
 impl Node {
     pub fn id(&self) -> EntryId {
-        id_of(&self.places)
+        self.id
     }
 
     pub fn is_folder(&self) -> bool {
@@ -60,20 +56,30 @@ fn gone() -> Error {
 }
 
 impl<D: Disk, F: Format> ClusterFs<D, F> {
+    pub(super) fn id_of(&self, places: &[u64]) -> EntryId {
+        let in_ids = |place| self.moved.in_ids(&self.heap.geometry, place);
+        let scattered = places.windows(2).any(|pair| in_ids(pair[0]) + SLOT_SIZE != in_ids(pair[1]));
+        places.first().map_or(ROOT, |&first| in_ids(first) | if scattered { SCATTERED } else { 0 })
+    }
+
     pub(super) fn load(&mut self, id: EntryId) -> Result<Node> {
-        self.heap.store.medium.check_interruption()?;
+        self.heap.store.medium().check_interruption()?;
         if id == ROOT {
             let (stream, kind, attributes) = (self.heap.geometry.root, EntryKind::Directory, Attributes::empty());
             let record = Record { name: Vec::new(), alias: None, kind, attributes, times: Times::default(), stream };
-            return Ok(Node { set: Vec::new(), places: Vec::new(), record });
+            return Ok(Node { id, set: Vec::new(), places: Vec::new(), record });
         }
-        let mut place = id & !SCATTERED;
-        if !place.is_multiple_of(SLOT_SIZE) || place >= self.heap.store.info.size {
+        let first = id & !SCATTERED;
+        if !first.is_multiple_of(SLOT_SIZE) || first >= self.heap.store.info.size {
             return Err(gone());
         }
+        let mut place = self.moved.on_disk(&self.heap.geometry, first);
         let (mut set, mut places) = (vec![self.heap.store.get::<Slot>(place)?], vec![place]);
-        for _ in 1..F::span(&set[0]) {
-            place = if id & SCATTERED == 0 { place + SLOT_SIZE } else { self.place_after(place)? };
+        for index in 1..F::span(&set[0]) as u64 {
+            place = match id & SCATTERED {
+                0 => self.moved.on_disk(&self.heap.geometry, first + index * SLOT_SIZE),
+                _ => self.place_after(place)?,
+            };
             set.push(self.heap.store.get(place)?);
             places.push(place);
         }
@@ -96,7 +102,8 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
     }
 
     pub(super) fn node(&self, set: Vec<Slot>, places: Vec<u64>, mut record: Record) -> Result<Node> {
-        if let Some(&stream) = self.unfilled.get(&id_of(&places)) {
+        let id = self.id_of(&places);
+        if let Some(&stream) = self.unfilled.get(&id) {
             record.stream = stream;
         }
         // A boot sector can claim any capacity, and unwritten bytes would then read as endless zeros.
@@ -105,7 +112,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             let (name, size) = (String::from_utf16_lossy(&record.name), record.stream.size);
             return Err(damaged(format!("\"{name}\" claims {size} bytes, more than the volume can hold")));
         }
-        Ok(Node { set, places, record })
+        Ok(Node { id, set, places, record })
     }
 
     pub(super) fn file(&mut self, id: EntryId) -> Result<Node> {

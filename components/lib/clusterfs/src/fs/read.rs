@@ -11,7 +11,7 @@ const MAX_STREAMS: usize = 256;
 
 impl<D: Disk, F: Format> ClusterFs<D, F> {
     pub(super) fn read_file(&mut self, range: FileRange, form: Form, next: &[FileRange]) -> Result<Chunk<D::Transfer>> {
-        self.heap.store.medium.check_interruption()?;
+        self.heap.store.medium().check_interruption()?;
         let stream = self.stream(range.file)?;
         let Some(extent) = self.first_extent(stream, range)? else {
             let zeros = stream.size.saturating_sub(range.offset).min(range.length.min(MAX_PAYLOAD).into());
@@ -27,7 +27,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
                 _ => {}
             }
         }
-        self.heap.store.medium.call(|disk| disk.read(extent.offset, extent.length, form, &hints))
+        self.heap.store.medium().read(extent.offset, extent.length, form, &hints)
     }
 
     fn hint(&mut self, mut range: FileRange, hints: &mut Vec<Extent>) -> Result<()> {

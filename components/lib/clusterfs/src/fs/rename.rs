@@ -6,10 +6,13 @@
 use usbstack_storage::{Disk, Entry, EntryId, ErrorKind, Result};
 
 use super::ClusterFs;
-use super::node::{Folder, Node, SLOT_SIZE, id_of};
+use super::node::{Folder, Node, ROOT, SLOT_SIZE};
 use super::tree::taken;
 use crate::store::SECTOR;
-use crate::{Format, Slot, name};
+use crate::{Format, Item, Slot, Stream, name};
+
+/// In slots. "." and ".." should come first, but some writers give them long names or put other entries before them.
+const DOT_ENTRIES_WITHIN: u64 = 1 << 16;
 
 impl<D: Disk, F: Format> ClusterFs<D, F> {
     pub(super) fn move_entry(&mut self, id: EntryId, folder: EntryId, name: &str, replace: bool) -> Result<Entry> {
@@ -84,7 +87,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
         let (kept, spare) = old.places.split_at(set.len());
         let on_disk = self.is_on_disk(old);
         self.withdraw(old);
-        self.uncommitted.extend((!on_disk).then(|| id_of(kept)));
+        self.uncommitted.extend((!on_disk).then_some(self.id_of(kept)));
         self.erase(spare)?;
         self.enter(kept, set)
     }
@@ -107,7 +110,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             self.overwrite(target, set)?
         } else {
             let places = self.occupy(*folder, room, set.len())?;
-            self.uncommitted.insert(id_of(&places));
+            self.uncommitted.insert(self.id_of(&places));
             self.enter(&places, set)?
         };
         let displaced = target.filter(|_| reused.is_none());
@@ -123,11 +126,28 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
         self.erase(&node.places)
     }
 
-    /// Updates FAT's "..", where a folder has it in its proper place.
-    fn point_at_parent(&mut self, moved: &Node, parent: Folder) -> Result<()> {
-        let first = moved.record.stream.first;
-        let [_, new] = self.preamble(first, parent, &moved.set)[..] else { return Ok(()) };
-        let place = self.heap.geometry.offset_of(first) + SLOT_SIZE;
-        if self.heap.store.get::<Slot>(place)?.starts_with(b".. ") { self.put(&[place], &[new]) } else { Ok(()) }
+    /// Updates FAT's "..".
+    pub(super) fn point_at_parent(&mut self, moved: &Node, parent: Folder) -> Result<()> {
+        let cluster = if parent.id == ROOT { 0 } else { parent.stream.first };
+        let stream = self.heap.measured(moved.record.stream)?;
+        self.repoint(stream, |slot| F::set_dot_dot(slot, cluster))
+    }
+
+    /// Gives a folder's first slots to `change`, until it changes one.
+    pub(super) fn repoint(&mut self, folder: Stream, change: impl Fn(&mut Slot) -> bool) -> Result<()> {
+        if !F::HAS_DOT_ENTRIES {
+            return Ok(());
+        }
+        for offset in (0..folder.size.min(DOT_ENTRIES_WITHIN * SLOT_SIZE)).step_by(SLOT_SIZE as usize) {
+            let place = self.heap.extent(folder, offset)?.start;
+            let mut slot = self.heap.store.get(place)?;
+            if change(&mut slot) {
+                return self.put(&[place], &[slot]);
+            }
+            if matches!(self.format.parse(&[slot], place), Item::End) {
+                break;
+            }
+        }
+        Ok(())
     }
 }

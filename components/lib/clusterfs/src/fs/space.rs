@@ -6,6 +6,7 @@ use usbstack_storage::{Disk, ErrorKind, Result};
 
 use super::ClusterFs;
 use super::node::Node;
+use crate::heap::Link;
 use crate::{Format, Layout, Stream};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,11 +59,12 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
         Ok(())
     }
 
-    fn take_run(&mut self, last: Option<u32>, most: u32, need: Need) -> Result<Range<u32>> {
+    pub(super) fn take_run(&mut self, last: Option<u32>, most: u32, need: Need) -> Result<Range<u32>> {
         let adjacent = last.and_then(|last| self.free.around(last + 1));
         let gap = adjacent.or_else(|| self.free.fitting(most).filter(|_| need != Need::Growing));
         let gap = gap.or_else(|| self.free.largest()).expect("the free clusters were counted");
         let run = gap.start..gap.start + most.min(gap.end - gap.start);
+        self.heap.store.medium().altered = true;
         self.free.take(run.clone());
         self.format.mark(&mut self.heap, run.clone(), true)?;
         if need == Need::Folder {
@@ -89,7 +91,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
         if stream.layout == Layout::OpenChain {
             // Here the link alone makes the cluster part of the folder, so the cluster must be ready first.
             store.write_allocations()?;
-            store.medium.barrier()?;
+            store.medium().barrier()?;
         }
         last.map_or(Ok(()), |last| table.set(store, last, run.start))
     }
@@ -114,8 +116,41 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
         cut.map_or(Ok(()), |last| table.set(&mut self.heap.store, last.start, table.width.end_of_chain()))
     }
 
+    /// Gives up the clusters that a file's chain has beyond its size, as cameras leave when they lose power.
+    /// The caller rewrites or erases the entry, which then no longer names them.
+    pub(super) fn release_spare(&mut self, node: &Node) -> Result<()> {
+        let (stream, table) = (node.record.stream, self.heap.geometry.table);
+        if self.orphaned.total() == 0 || stream.layout != Layout::Chain {
+            return Ok(());
+        }
+        let last = self.heap.geometry.clusters_in(stream.size).checked_sub(1);
+        let last = last.map(|index| self.heap.run(stream, index)).transpose()?.map(|run| run.start);
+        let mut link = match last {
+            Some(last) => table.follow(&mut self.heap.store, last)?,
+            None => self.format.cluster_of_empty_file(&node.set).map_or(Link::End, Link::Next),
+        };
+        if let (Some(last), Link::Next(_)) = (last, &link) {
+            table.set(&mut self.heap.store, last, table.width.end_of_chain())?;
+            self.heap.forget(stream.first);
+        }
+        // The chain may run on into another file, or into a cluster that is free or bad.
+        while let Link::Next(cluster) = link
+            && self.orphaned.around(cluster).is_some()
+        {
+            self.heap.store.medium().altered = true;
+            if table.get(&mut self.heap.store, cluster)? == table.width.bad_cluster() {
+                break;
+            }
+            link = table.follow(&mut self.heap.store, cluster)?;
+            self.orphaned.take(cluster..cluster + 1);
+            self.released.add(cluster..cluster + 1);
+        }
+        Ok(())
+    }
+
     /// Gives up all that an entry owned.
     pub(super) fn release_all(&mut self, node: &Node) -> Result<()> {
+        self.release_spare(node)?;
         let stream = self.heap.measured(node.record.stream)?;
         if node.is_folder() {
             self.indexes.forget(stream.first);

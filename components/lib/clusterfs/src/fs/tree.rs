@@ -3,7 +3,8 @@
 use usbstack_storage::{Disk, Entry, EntryId, EntryKind, Error, ErrorKind, Result, Times, Timestamp};
 
 use super::ClusterFs;
-use super::node::{Folder, Node, ROOT, SLOT_SIZE, id_of};
+use super::lookup::may_have_other_form;
+use super::node::{Folder, Node, ROOT, SLOT_SIZE};
 use super::space::Need;
 use crate::store::SECTOR;
 use crate::{Format, Layout, Slot, Stream, name};
@@ -42,7 +43,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             self.put(&[start, start + SLOT_SIZE], &preamble)?;
         }
         let places = self.occupy(folder, slot, set.len())?;
-        self.uncommitted.insert(id_of(&places));
+        self.uncommitted.insert(self.id_of(&places));
         Ok(self.enter(&places, &set)?.entry())
     }
 
@@ -109,10 +110,28 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
                 (start + count <= gap.end).then_some(start)
             });
             match room {
-                Some(slot) => return Ok(slot),
+                Some(slot) => return self.check_room(*folder, slot, count).map(|()| slot),
                 None => self.grow(folder)?,
             }
         }
+    }
+
+    /// Reads the slots that a new set and the end mark will take, while a failure still costs only that set.
+    fn check_room(&mut self, folder: Folder, slot: u32, count: u32) -> Result<()> {
+        let (end, block) = (self.index(folder)?.end, u64::from(self.heap.store.info.block_size));
+        let places = self.places(folder, slot, (count + 1).min(folder.slots() - slot) as usize)?;
+        for (slot, place) in (slot..).zip(places).filter(|&(each, place)| each == slot || place % SECTOR == 0) {
+            let Err(error) = self.heap.store.cache.get::<u8>(place) else { continue };
+            let start = place - place % block;
+            let is_unused = u64::from(slot) >= u64::from(end) + (place - start) / SLOT_SIZE;
+            let can_move = self.heap.geometry.cluster_at(place).is_some_and(|cluster| self.can_move(folder, cluster));
+            if error.kind != ErrorKind::Device || !is_unused || !can_move {
+                return Err(error.context("cannot add to the folder"));
+            }
+            // Writing often mends a sector. If it does not, the cluster is replaced.
+            self.heap.store.clear(start..start + block)?;
+        }
+        Ok(())
     }
 
     fn grow(&mut self, folder: &mut Folder) -> Result<()> {
@@ -145,14 +164,17 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
     /// Writes a set, and makes it known.
     pub(super) fn enter(&mut self, places: &[u64], set: &[Slot]) -> Result<Node> {
         self.put(places, set)?;
-        let node = self.load(id_of(places))?;
+        let node = self.load(self.id_of(places))?;
         self.set_indexed(&node, true);
+        self.named_here.extend(may_have_other_form(&node.record.name).then(|| node.id()));
         Ok(node)
     }
 
     /// Forgets an entry. Its slots are left to the caller.
     pub(super) fn withdraw(&mut self, node: &Node) {
+        self.heap.store.medium().altered = true;
         self.set_indexed(node, false);
+        self.named_here.remove(&node.id());
         self.uncommitted.remove(&node.id());
         self.unfilled.remove(&node.id());
     }

@@ -1,5 +1,7 @@
 //! Writing and resizing files.
 
+use std::sync::Arc;
+
 use usbstack_storage::{Disk, EntryId, ErrorKind, Line, MAX_PAYLOAD, Packed, Payload, Result};
 use zerocopy::{FromZeros, IntoBytes};
 
@@ -10,7 +12,7 @@ use crate::store::ZEROS_PER_WRITE;
 use crate::{Format, Stream};
 
 impl<D: Disk, F: Format> ClusterFs<D, F> {
-    pub(super) fn write_file(&mut self, file: EntryId, offset: u64, data: &Payload) -> Result<()> {
+    pub(super) fn write_file(&mut self, file: EntryId, offset: u64, data: &Arc<Payload>) -> Result<()> {
         let node = self.file(file)?;
         let (mut stream, end) = (node.record.stream, offset.saturating_add(data.len() as u64));
         if data.is_empty() {
@@ -18,18 +20,43 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
         }
         if end > stream.size {
             self.check_size(end)?;
+            self.trim(&node)?;
             self.extend(&mut stream, end, Need::Growing)?;
         }
-        self.fill(&mut stream, offset)?;
-        self.write_stream(&mut stream, offset, data)?;
-        self.save(node, stream)
+        let old_size = node.record.stream.size;
+        match self.fill(&mut stream, offset).and_then(|()| self.write_stream(&mut stream, offset, data)) {
+            Ok(()) => self.save(node, stream),
+            Err(error) => {
+                // If this fails too, writing has stopped, and the next call says so.
+                _ = self.undo_growth(node, stream, old_size);
+                Err(error)
+            }
+        }
+    }
+
+    /// After a write that failed because a block that it changes in part is unreadable. That costs only the file.
+    fn undo_growth(&mut self, node: Node, stream: Stream, size: u64) -> Result<()> {
+        let file = node.id();
+        self.heap.store.medium().check_sound()?;
+        let undone = self.save(node, stream).and_then(|()| self.resize(file, size));
+        undone.inspect_err(|error| self.heap.store.medium().stop(error))
+    }
+
+    /// Ends a file's chain where its size does.
+    fn trim(&mut self, node: &Node) -> Result<()> {
+        if self.orphaned.total() == 0 {
+            return Ok(());
+        }
+        self.release_spare(node)?;
+        self.edit(node.id(), |set| F::set_stream(set, node.record.stream))
     }
 
     pub(super) fn resize(&mut self, file: EntryId, size: u64) -> Result<()> {
         let node = self.file(file)?;
         let mut stream = node.record.stream;
+        self.check_size(size)?;
+        self.trim(&node)?;
         if size >= stream.size {
-            self.check_size(size)?;
             self.extend(&mut stream, size, Need::Declared)?;
             return self.save(node, stream);
         }
@@ -43,8 +70,14 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
     pub(super) fn fill_all(&mut self) -> Result<()> {
         while let Some((&file, &(mut stream))) = self.unfilled.first_key_value() {
             let (node, size) = (self.file(file)?, stream.size);
-            self.fill(&mut stream, size)?;
-            self.save(node, stream)?;
+            match self.fill(&mut stream, size) {
+                Ok(()) => self.save(node, stream)?,
+                Err(error) => {
+                    self.heap.store.medium().check_sound().map_err(|_| error.clone())?;
+                    self.losses.add(&node, error);
+                    self.undo_growth(node, stream, stream.valid)?;
+                }
+            }
             self.unfilled.remove(&file);
         }
         Ok(())
@@ -58,7 +91,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
         Ok(())
     }
 
-    fn save(&mut self, mut node: Node, stream: Stream) -> Result<()> {
+    pub(super) fn save(&mut self, mut node: Node, stream: Stream) -> Result<()> {
         if stream.valid < stream.size {
             self.unfilled.insert(node.id(), stream);
         } else {
@@ -72,13 +105,13 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
     fn fill(&mut self, stream: &mut Stream, end: u64) -> Result<()> {
         while stream.valid < end {
             let length = (end - stream.valid).min(ZEROS_PER_WRITE - stream.valid % ZEROS_PER_WRITE);
-            self.write_stream(stream, stream.valid, &Payload::Zeros(length as u32))?;
+            self.write_stream(stream, stream.valid, &Arc::new(Payload::Zeros(length as u32)))?;
         }
         Ok(())
     }
 
     /// `offset` is at most `stream.valid`, and the clusters are there.
-    fn write_stream(&mut self, stream: &mut Stream, offset: u64, data: &Payload) -> Result<()> {
+    fn write_stream(&mut self, stream: &mut Stream, offset: u64, data: &Arc<Payload>) -> Result<()> {
         let block = self.heap.store.info.block_size as usize;
         let mut done = 0;
         while done < data.len() {
@@ -89,7 +122,9 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             let (start, end) = (extent.start - head as u64, head + part.len());
             done = part.end;
             if head == 0 && end.is_multiple_of(block) {
-                self.heap.store.write_data(start, &data.slice(part))?;
+                let is_whole = part.len() == data.len();
+                let part = if is_whole { data.clone() } else { Arc::new(data.slice(part).into_owned()) };
+                self.heap.store.write_data(start, part)?;
                 continue;
             }
             let length = end.next_multiple_of(block);
@@ -97,13 +132,10 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             let bytes = lines.as_mut_bytes();
             let keeps_tail = end < length && offset + (done as u64) < stream.valid;
             for edge in [(head > 0).then_some(0), keeps_tail.then_some(length - block)].into_iter().flatten() {
-                self.heap
-                    .store
-                    .medium
-                    .call(|disk| disk.read_exact(start + edge as u64, &mut bytes[edge..][..block]))?;
+                self.heap.store.medium().read_exact(start + edge as u64, &mut bytes[edge..][..block])?;
             }
             bytes[head..end].copy_from_slice(&data.bytes(part));
-            self.heap.store.write_data(start, &Payload::Lines(Packed { lines, length: length as u32 }))?;
+            self.heap.store.write_data(start, Payload::Lines(Packed { lines, length: length as u32 }))?;
         }
         stream.valid = stream.valid.max(offset + data.len() as u64);
         Ok(())

@@ -35,6 +35,11 @@ impl Width {
         }
     }
 
+    /// The mark of a cluster that must not be used.
+    pub(crate) fn bad_cluster(self) -> u32 {
+        self.end_of_chain() - 8
+    }
+
     /// Above the last cluster come the mark for a bad one and those for an end.
     pub fn max_clusters(self) -> u32 {
         self.end_of_chain() - 10

@@ -95,7 +95,7 @@ impl<D: Disk, F: Mend> Mender<D, F> {
         self.disk.flush()?;
         for phase in [Phase::Table, Phase::Bitmap, Phase::Entries, Phase::Summary] {
             self.heap.store.write_out(phase)?;
-            self.heap.store.medium.barrier()?;
+            self.heap.store.medium().barrier()?;
         }
         Ok(())
     }

@@ -93,7 +93,7 @@ impl<D: Disk, F: Mend> Mender<D, F> {
         let runs = self.take(1, true)?;
         let start = self.heap.geometry.offset_of(runs.first());
         self.heap.store.clear(start..start + self.heap.geometry.size_of(1))?;
-        self.heap.store.medium.barrier()?;
+        self.heap.store.medium().barrier()?;
         self.enchain(&runs).map(|()| runs)
     }
 

@@ -1,82 +1,137 @@
 //! The disk, and what its failures mean for a volume that is being written.
+//!
+//! A disk reports a failed write at the next call, so an error there can belong to either. The last write is
+//! therefore kept. After an error it is made again and flushed, which settles it, and then the call is repeated.
+//! While nothing fails this costs no command and no copy.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use usbstack_storage::{Disk, Error, ErrorKind, Payload, Result};
+use usbstack_storage::{Chunk, Disk, DiskInfo, Error, ErrorKind, Extent, Form, Payload, Result};
 
-/// Small enough that the layers below can expand it at no cost in memory.
-pub const ZEROS_PER_WRITE: u64 = 1 << 20;
+use super::rejected::Rejected;
+use crate::Geometry;
 
 /// Interruptions of one call that are put off before it counts as failed.
 const MAX_INTERRUPTIONS: usize = 3;
+/// For one write, on top of the transport's own: a fault may pass, and giving up costs a cluster or the whole commit.
+const MAX_RETRIES: usize = 3;
+/// A device that fails more writes than this is worn out, and each failure takes it long.
+const MAX_BAD_BLOCKS: usize = 1024;
+const MAX_REJECTED_BYTES: usize = 32 << 20;
+
+/// What to do with a block that the device will not take.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OnBadBlock {
+    /// Nothing more is written.
+    Stop,
+    /// The volume is whole without it.
+    Skip,
+    /// It is kept in [`Medium::rejected`], for the file system to move to another cluster.
+    Relocate,
+}
+
+struct Write {
+    offset: u64,
+    data: Arc<Payload>,
+    on_bad_block: OnBadBlock,
+}
 
 pub struct Medium<D> {
     disk: D,
-    /// A change is under way, and stopping would leave it half made.
+    /// A change is under way, so an interruption must wait.
     pub changing: bool,
-    /// The last call was a write, whose failure the next call reports.
-    write_in_flight: bool,
+    /// The change has altered something, and giving it up would leave it half made.
+    pub altered: bool,
+    /// The write whose failure the next call would report.
+    in_flight: Option<Write>,
     unflushed: bool,
     interruption: Option<Error>,
     /// After this, what is on the disk is unknown, so nothing more is written.
     failure: Option<Error>,
+    pub rejected: Rejected,
+    /// The heap's offset and its cluster size, if there is a file system to replace bad clusters.
+    clusters: Option<(u64, u64)>,
+    bad_blocks: usize,
+}
+
+/// Whether the device may still take commands after this.
+fn is_recoverable(error: &Error) -> bool {
+    use ErrorKind::*;
+    matches!(error.kind, Device | NotReady | Protocol | Stall | Timeout)
 }
 
 impl<D: Disk> Medium<D> {
     pub fn new(disk: D) -> Self {
-        Self { disk, changing: false, write_in_flight: false, unflushed: false, interruption: None, failure: None }
-    }
-
-    pub fn call<T>(&mut self, call: impl FnMut(&mut D) -> Result<T>) -> Result<T> {
-        let result = self.attempt(call);
-        self.needed(result)
-    }
-
-    /// A change cannot do without this, so a failure leaves it half made.
-    pub fn needed<T>(&mut self, result: Result<T>) -> Result<T> {
-        if let Err(error) = &result
-            && self.changing
-        {
-            self.failure.get_or_insert_with(|| error.clone());
+        Self {
+            disk,
+            changing: false,
+            altered: false,
+            in_flight: None,
+            unflushed: false,
+            interruption: None,
+            failure: None,
+            rejected: Rejected::default(),
+            clusters: None,
+            bad_blocks: 0,
         }
-        result
     }
 
-    /// Waits for a write in flight, if there is one, by reading a byte that is needed anyway.
-    /// A later failure is then known not to be the write's.
-    pub fn settle(&mut self, offset: u64) -> Result<()> {
-        if self.write_in_flight { self.call(|disk| disk.read_exact(offset, &mut [0])) } else { Ok(()) }
+    pub fn into_disk(self) -> D {
+        self.disk
     }
 
-    /// As [`call`](Self::call), for what a change may be able to do without.
-    pub fn attempt<T>(&mut self, mut call: impl FnMut(&mut D) -> Result<T>) -> Result<T> {
-        let mut result = call(&mut self.disk);
-        for _ in 0..MAX_INTERRUPTIONS {
-            match result {
-                Err(error) if self.changing && error.kind == ErrorKind::Interrupted => self.interruption = Some(error),
-                _ => break,
-            }
-            result = call(&mut self.disk);
-        }
-        match &result {
-            Err(error) if error.kind == ErrorKind::Interrupted && !self.changing => return result,
-            Err(error) if self.write_in_flight => _ = self.failure.get_or_insert_with(|| error.clone()),
-            _ => {}
-        }
-        self.write_in_flight = false;
-        result
+    /// The caller promises to empty [`rejected`](Self::rejected) before it calls anything flushed.
+    /// Until then, [`OnBadBlock::Relocate`] means `Stop`.
+    pub fn allow_relocation(&mut self, geometry: &Geometry) {
+        self.clusters = Some((geometry.heap_offset, geometry.cluster_size.into()));
     }
 
-    pub fn write(&mut self, offset: u64, data: &Payload) -> Result<()> {
+    pub fn can_relocate(&self) -> bool {
+        self.clusters.is_some()
+    }
+
+    /// Starts a write.
+    pub fn submit(&mut self, offset: u64, data: Arc<Payload>, on_bad_block: OnBadBlock) -> Result<()> {
         self.check_sound()?;
-        self.call(|disk| disk.write(offset, data))?;
-        (self.write_in_flight, self.unflushed) = (true, true);
+        self.altered = true;
+        let result = self.call(self.changing, |disk| disk.write(offset, &data));
+        if let Err(error) = &result {
+            self.settle_after(error)?;
+        }
+        if !self.rejected.is_empty() {
+            self.rejected.remove(offset..offset + data.len() as u64);
+        }
+        let write = Write { offset, data, on_bad_block };
+        match result {
+            Ok(()) => (self.in_flight, self.unflushed) = (Some(write), true),
+            Err(error) => self.redo(&write, &error)?,
+        }
         Ok(())
     }
 
     /// Keeps a device with a cache from putting later writes before earlier ones.
     pub fn barrier(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.unflushed) { self.call(D::flush) } else { Ok(()) }
+        if self.unflushed
+            && let Err(error) = self.call(self.changing, D::flush)
+        {
+            self.settle_after(&error)?;
+            let flushed = if is_recoverable(&error) { self.call(true, D::flush) } else { Err(error) };
+            flushed.inspect_err(|error| self.stop(error))?;
+        }
+        (self.in_flight, self.unflushed) = (None, false);
+        Ok(())
+    }
+
+    /// Call this when a change cannot go on. If it is half made, nothing more is written.
+    pub fn abandon_change(&mut self, error: &Error) {
+        if self.changing && self.altered {
+            self.stop(error);
+        }
+    }
+
+    pub fn stop(&mut self, error: &Error) {
+        self.failure.get_or_insert_with(|| error.clone());
     }
 
     pub fn check_sound(&self) -> Result<()> {
@@ -87,22 +142,121 @@ impl<D: Disk> Medium<D> {
     pub fn check_interruption(&mut self) -> Result<()> {
         self.interruption.take_if(|_| !self.changing).map_or(Ok(()), Err)
     }
+
+    fn call<T>(&mut self, defer_interruption: bool, mut call: impl FnMut(&mut D) -> Result<T>) -> Result<T> {
+        let mut result = call(&mut self.disk);
+        for _ in 0..MAX_INTERRUPTIONS {
+            match result {
+                Err(error) if defer_interruption && error.kind == ErrorKind::Interrupted => {
+                    self.interruption = Some(error);
+                }
+                _ => break,
+            }
+            result = call(&mut self.disk);
+        }
+        result
+    }
+
+    /// Sees the write in flight onto the medium, since `error` may be its failure.
+    fn settle_after(&mut self, error: &Error) -> Result<()> {
+        self.in_flight.take().map_or(Ok(()), |write| self.redo(&write, error))
+    }
+
+    fn redo(&mut self, write: &Write, cause: &Error) -> Result<()> {
+        let result = if is_recoverable(cause) { self.write_around_bad_blocks(write) } else { Err(cause.clone()) };
+        result.inspect_err(|error| self.stop(error))
+    }
+
+    /// Halves each part that fails, down to single blocks.
+    fn write_around_bad_blocks(&mut self, write: &Write) -> Result<()> {
+        let block = self.disk.info().block_size as usize;
+        let (mut start, mut ends, mut retries) = (0, vec![write.data.len()], MAX_RETRIES);
+        while let Some(&end) = ends.last() {
+            if end <= start {
+                ends.pop();
+                continue;
+            }
+            match self.write_through(write.offset + start as u64, &write.data.slice(start..end)) {
+                Ok(None) => start = end,
+                Ok(Some(_)) if block > 0 && end - start >= 2 * block => {
+                    ends.push(start + (end - start) / block / 2 * block);
+                }
+                Ok(Some(_)) | Err(Error { kind: ErrorKind::Protocol | ErrorKind::Stall, .. }) if retries > 0 => {
+                    retries -= 1;
+                }
+                Ok(Some(error)) => start = self.set_aside(write, start..end, error)?,
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes and waits. `Some` if the device failed this very write.
+    fn write_through(&mut self, offset: u64, data: &Payload) -> Result<Option<Error>> {
+        match self.call(true, |disk| disk.write(offset, data)).and_then(|()| self.call(true, D::flush)) {
+            // A failed write is reported once. If a second flush fails too, earlier writes may be lost.
+            Err(error) if error.kind == ErrorKind::Device => self.call(true, D::flush).map(|()| Some(error)),
+            result => result.map(|()| None),
+        }
+    }
+
+    /// Deals with one bad `block` of a write, and says where in the write to go on.
+    fn set_aside(&mut self, write: &Write, block: Range<usize>, error: Error) -> Result<usize> {
+        self.bad_blocks += 1;
+        if self.bad_blocks > MAX_BAD_BLOCKS || self.rejected.count() * block.len() > MAX_REJECTED_BYTES {
+            return Err(error.context("the medium has too many bad blocks"));
+        }
+        let offset = write.offset + block.start as u64;
+        match (write.on_bad_block, self.clusters) {
+            (OnBadBlock::Skip, _) => Ok(block.end),
+            (OnBadBlock::Relocate, Some((heap, cluster_size))) if offset >= heap => {
+                // The whole cluster will be replaced, so its other blocks need not be tried.
+                let end = write.data.len().min(block.start + (cluster_size - (offset - heap) % cluster_size) as usize);
+                self.rejected.insert(offset, &write.data.bytes(block.start..end), block.len());
+                Ok(end)
+            }
+            _ => Err(error),
+        }
+    }
 }
 
-/// Splits `range` at multiples of [`ZEROS_PER_WRITE`] from its start.
-pub fn zero_writes(range: Range<u64>) -> impl Iterator<Item = (u64, Payload)> {
-    let end = range.end;
-    range.step_by(ZEROS_PER_WRITE as usize).map(move |at| (at, Payload::Zeros((end - at).min(ZEROS_PER_WRITE) as u32)))
-}
+impl<D: Disk> Disk for Medium<D> {
+    type Transfer = D::Transfer;
 
-/// For formatting. The range is whole blocks.
-pub fn write_zeros(disk: &mut impl Disk, range: Range<u64>) -> Result<()> {
-    zero_writes(range).try_for_each(|(offset, zeros)| disk.write(offset, &zeros))
-}
+    fn info(&self) -> DiskInfo {
+        self.disk.info()
+    }
 
-/// For formatting: writes `bytes` and fills their last block with zeros.
-pub fn write_padded(disk: &mut impl Disk, offset: u64, bytes: &[u8]) -> Result<()> {
-    let mut padded = bytes.to_vec();
-    padded.resize(bytes.len().next_multiple_of(disk.info().block_size as usize), 0);
-    disk.write(offset, &Payload::copy_of(&padded))
+    /// Rejected blocks read as they were written. An error is this read's own, unless writing has stopped.
+    fn read(&mut self, offset: u64, length: u32, form: Form, next: &[Extent]) -> Result<Chunk<D::Transfer>> {
+        if let Some(bytes) = self.rejected.get(offset) {
+            return Ok(Chunk::Bytes(bytes[..bytes.len().min(length as usize)].into()));
+        }
+        let first_rejected = self.rejected.within(offset..offset.saturating_add(length.into())).next();
+        let length = first_rejected.map_or(length, |block| (block - offset) as u32);
+        match self.call(self.changing, |disk| disk.read(offset, length, form, next)) {
+            Err(error) if error.kind == ErrorKind::Interrupted => Err(error),
+            Err(error) if self.in_flight.is_some() => {
+                self.settle_after(&error)?;
+                self.read(offset, length, form, next)
+            }
+            result => {
+                self.in_flight = None;
+                result
+            }
+        }
+    }
+
+    fn write(&mut self, offset: u64, data: &Payload) -> Result<()> {
+        self.submit(offset, Arc::new(data.clone()), OnBadBlock::Stop)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.barrier()
+    }
+
+    fn set_format(&mut self, format: &str) -> Result<()> {
+        self.barrier()?;
+        self.disk.set_format(format)
+    }
 }

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
+use usbstack_fs_common::PAGE_SIZE as PAGE;
 use usbstack_storage::{Disk, Payload, Result};
 
-use super::{PAGE, Page, SECTOR, Store, zero_writes};
+use super::{OnBadBlock, SECTOR, Store, zero_writes};
 
 /// For each phase. Together they stay below half of the cache.
 const MAX_CHANGED_PAGES: usize = 224;
@@ -33,7 +35,7 @@ pub struct Pending {
 }
 
 impl Pending {
-    pub fn holds(&self, page: u64) -> bool {
+    fn holds(&self, page: u64) -> bool {
         self.changed.iter().any(|pages| pages.contains_key(&page))
     }
 }
@@ -50,13 +52,21 @@ impl<D: Disk> Store<D> {
         if matches!(phase, Phase::Table | Phase::Bitmap) && self.is_full(phase) {
             self.write_allocations()?;
         }
+        self.medium().altered = true;
         let block = u64::from(self.info.block_size);
         while !bytes.is_empty() {
             let (number, start) = (offset / PAGE, offset % PAGE);
             let (part, rest) = bytes.split_at(bytes.len().min((PAGE - start) as usize));
-            let old = self.cached(offset, part.len(), end)?;
+            let old = match self.cache.bytes_mut(offset, part.len(), end) {
+                Ok(old) => old,
+                Err(error) => {
+                    self.medium().abandon_change(&error);
+                    return Err(error);
+                }
+            };
             if old != part {
                 old.copy_from_slice(part);
+                self.cache.set_pinned(number, true);
                 let first = start / block * block / SECTOR;
                 let past = (start + part.len() as u64).next_multiple_of(block) / SECTOR;
                 *self.pending.changed[phase as usize].entry(number).or_default() |=
@@ -73,26 +83,15 @@ impl<D: Disk> Store<D> {
     }
 
     /// Writes file data, past the cache.
-    pub(crate) fn write_data(&mut self, offset: u64, data: &Payload) -> Result<()> {
+    pub(crate) fn write_data(&mut self, offset: u64, data: impl Into<Arc<Payload>>) -> Result<()> {
         self.set_flag(true)?;
-        self.medium.write(offset, data)
+        self.medium().submit(offset, data.into(), OnBadBlock::Relocate)
     }
 
     /// Zeroes clusters that are to hold metadata, on the disk and in the cache.
     pub(crate) fn clear(&mut self, range: Range<u64>) -> Result<()> {
-        for (number, page) in self.pages.range_mut(range.start / PAGE..range.end.div_ceil(PAGE)) {
-            let start = range.start.saturating_sub(number * PAGE) as usize;
-            let end = (range.end - number * PAGE).min(page.bytes.len() as u64) as usize;
-            page.bytes[start..end].fill(0);
-            page.missing.retain(|block, _| !range.contains(block));
-        }
-        // The first entries come next, and need not wait for these zeros to be read back.
-        if range.start.is_multiple_of(PAGE) && range.end - range.start >= PAGE {
-            self.make_room();
-            let page = Page { bytes: vec![0; PAGE as usize].into(), last_used: self.clock, missing: BTreeMap::new() };
-            self.pages.insert(range.start / PAGE, page);
-        }
-        zero_writes(range).try_for_each(|(offset, zeros)| self.write_data(offset, &zeros))
+        self.cache.note_zeroed(range.clone());
+        zero_writes(range).try_for_each(|(offset, zeros)| self.write_data(offset, zeros))
     }
 
     pub(crate) fn write_allocations(&mut self) -> Result<()> {
@@ -101,6 +100,15 @@ impl<D: Disk> Store<D> {
     }
 
     pub(crate) fn write_out(&mut self, phase: Phase) -> Result<()> {
+        self.write_phase(phase, if phase == Phase::Entries { OnBadBlock::Relocate } else { OnBadBlock::Stop })
+    }
+
+    /// Writes out the count of free clusters, which is only a hint.
+    pub(crate) fn write_out_hints(&mut self) -> Result<()> {
+        self.write_phase(Phase::Summary, OnBadBlock::Skip)
+    }
+
+    fn write_phase(&mut self, phase: Phase, on_bad_block: OnBadBlock) -> Result<()> {
         if self.pending.changed[phase as usize].is_empty() {
             return Ok(());
         }
@@ -109,7 +117,8 @@ impl<D: Disk> Store<D> {
         }
         let mut writes: Vec<(u64, Vec<u8>)> = Vec::new();
         for (number, changed) in &self.pending.changed[phase as usize] {
-            let sectors = (0..).zip(self.pages[number].bytes.chunks(SECTOR as usize));
+            let page = self.cache.page(*number).expect("a changed page is pinned");
+            let sectors = (0..).zip(page.chunks(SECTOR as usize));
             for (index, sector) in sectors.filter(|(index, _)| changed >> index & 1 == 1) {
                 let offset = number * PAGE + index * SECTOR;
                 match writes.last_mut() {
@@ -118,13 +127,19 @@ impl<D: Disk> Store<D> {
                 }
             }
         }
+        let writes: Vec<_> = writes.iter().map(|(offset, bytes)| (offset, Arc::new(Payload::copy_of(bytes)))).collect();
         let mirrors = if phase == Phase::Table { &self.pending.mirrors[..] } else { &[] };
-        for distance in [0].iter().chain(mirrors) {
-            for (offset, bytes) in &writes {
-                self.medium.write(offset + distance, &Payload::copy_of(bytes))?;
+        // Readers go by the first copy of the table, so a file system that works around bad blocks can spare another.
+        let in_mirror = if self.cache.disk().can_relocate() { OnBadBlock::Skip } else { OnBadBlock::Stop };
+        for (distance, on_bad_block) in [(0, on_bad_block)].into_iter().chain(mirrors.iter().map(|&at| (at, in_mirror)))
+        {
+            for (offset, data) in &writes {
+                self.cache.disk().submit(*offset + distance, data.clone(), on_bad_block)?;
             }
         }
-        self.pending.changed[phase as usize].clear();
+        for number in std::mem::take(&mut self.pending.changed[phase as usize]).into_keys() {
+            self.cache.set_pinned(number, self.pending.holds(number));
+        }
         Ok(())
     }
 
@@ -139,9 +154,9 @@ impl<D: Disk> Store<D> {
             let (offset, mask) = self.pending.flag;
             let flags = self.get::<u8>(offset)?;
             self.write(Phase::Summary, offset, &[if dirty { flags | mask } else { flags & !mask }])?;
-            self.medium.barrier()?;
+            self.medium().barrier()?;
             self.write_out(Phase::Summary)?;
-            self.medium.barrier()?;
+            self.medium().barrier()?;
             self.pending.flagged = dirty;
         }
         Ok(())

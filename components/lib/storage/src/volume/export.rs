@@ -76,7 +76,8 @@ impl<F: FileSystem<Transfer = WasiTransfer> + 'static> volume::GuestFileSystem f
     }
 
     fn write(&self, file: EntryId, offset: u64, data: Payload) -> Result<()> {
-        self.0.borrow_mut().write(file, offset, data.checked()?)
+        data.checked()?;
+        self.0.borrow_mut().write_owned(file, offset, data)
     }
 
     fn set_size(&self, file: EntryId, size: u64) -> Result<()> {

@@ -72,6 +72,11 @@ pub trait FileSystem {
     /// Returns when every earlier change is on the medium and the volume is marked clean.
     fn flush(&mut self) -> Result<()>;
 
+    /// As [`write`](Self::write). A driver that keeps the data until the device has taken it need not copy it.
+    fn write_owned(&mut self, file: EntryId, offset: u64, data: Payload) -> Result<()> {
+        self.write(file, offset, &data)
+    }
+
     /// As [`read`](Self::read), with the bytes brought into memory.
     fn read_data(&mut self, file: EntryId, offset: u64, length: u32, form: Form, next: &[FileRange]) -> Result<Data> {
         chunk::fetch(length, form, |form| self.read(file, offset, length, form, next))

@@ -75,7 +75,7 @@ pub fn mend<D: Disk>(mender: &mut Mender<D, FatFormat>) -> Result<()> {
         mender.heap.store.write(Phase::Summary, identity + offset_of!(Identity, label) as u64, &label)?;
     }
     mender.commit()?;
-    let text = crate::short_name::text(&label);
+    let text = crate::short_name::text(&label, mender.format.code_page, false);
     mender.log.mended(
         Kind::Label,
         None,

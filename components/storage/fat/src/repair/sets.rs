@@ -69,7 +69,7 @@ pub fn short_name(set: &[Slot]) -> (Vec<u16>, bool) {
     };
     // After a byte that may lead a double-byte character, a letter may be no letter.
     let name = if entry.name.is_ascii() { entry.name.map(|byte| byte.to_ascii_uppercase()) } else { entry.name };
-    (short_name::decode(name, 0), is_valid)
+    (short_name::decode(name, 0, Default::default()), is_valid)
 }
 
 pub fn misstates(set: &[Slot], kind: EntryKind, width: Width) -> bool {

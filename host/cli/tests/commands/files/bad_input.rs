@@ -43,7 +43,7 @@ fn a_dirty_volume_is_read_but_not_written() {
     let desk = Desk::holding(&[("f", b"1")]);
     desk.image().write_all_at(&[2], 106).unwrap();
     assert_eq!(desk.stick(&["cat", "::/f"]).succeeds(), "1");
-    assert!(desk.refusal(&["rm", "::/f"]).contains("fsck.exfat"));
+    assert!(desk.refusal(&["rm", "::/f"]).contains("usbstack repair"));
 }
 
 #[test]

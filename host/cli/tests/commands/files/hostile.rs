@@ -68,7 +68,7 @@ fn a_folder_loop_and_a_size_beyond_the_disk_cost_only_themselves() {
         assert!(messages.contains("huge") && messages.contains("reached twice"), "{messages}");
     }
     assert_eq!(desk.read("out/outer/good"), b"good");
-    assert!(desk.refusal(&["rm", "-r", "::/outer"]).contains("fsck.exfat"));
+    assert!(desk.refusal(&["rm", "-r", "::/outer"]).contains("usbstack repair"));
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn a_dirty_volume_mounts_only_for_reading() {
     let stick = Stick::new(&EXFAT);
     // VolumeDirty, in the boot sector's VolumeFlags.
     stick.sh(r"printf '\2' | dd of=stick.img bs=1 seek=106 conv=notrunc").succeeds();
-    is_refused(&mut stick.usbstack("mount mnt --write"), "fsck.exfat");
+    is_refused(&mut stick.usbstack("mount mnt --write"), "usbstack repair");
     let mounted = stick.mount("");
     assert!(stick.log().contains("dirty"));
     mounted.signal(&["INT"]);
