@@ -23,8 +23,8 @@ fn each_stack_composes_and_runs(deps: fn(&str) -> String) {
             "list" => exercise::lists(&folder, &run),
             "gamepad" | "xinput" => exercise::follows_pad(&folder, &name, &run),
             "serial" => exercise::echoes(&folder, &run),
-            "mount" => exercise::mounts(&EXFAT, &format!("--write{deps}")),
-            "mount-read-only" => exercise::mounts(&EXFAT, &deps),
+            "mount" => exercise::mounts(&EXFAT, &format!("--write --stack release/{name}.wac{deps}")),
+            "mount-read-only" => exercise::mounts(&EXFAT, &format!("--stack release/{name}.wac{deps}")),
             _ => panic!("say here how to run {name}.wac"),
         }
     }

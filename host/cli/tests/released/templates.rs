@@ -3,8 +3,8 @@
 use usbstack_testkit::{Run, noise};
 
 use crate::common::Folder;
-use crate::common::mount::{EXFAT, Stick};
-use crate::workplace;
+use crate::common::mount::{EXFAT, FAT32, Stick};
+use crate::{exercise, workplace};
 
 /// Runs `script` in a copy of a template, with the released WIT beside it.
 fn build(folder: &Folder, template: &str, script: &str) {
@@ -30,6 +30,14 @@ fn the_rust_template_builds_a_file_system_that_works() {
     build(&folder, "driver", "cargo component build --release --target wasm32-unknown-unknown");
     let driver = folder.join("driver/target/wasm32-unknown-unknown/release/raw.wasm");
     shows_the_disk_as_a_file(&format!("--dep usbstack:exfat={}", driver.display()));
+
+    // It has no description and takes any disk, so it must be asked only after the built-in file systems.
+    let added = format!("--driver {}", driver.display());
+    shows_the_disk_as_a_file(&added);
+    for (image, format) in [("exfat.img", &EXFAT), ("fat.img", &FAT32)] {
+        folder.assert_reads_tree(&format!("-i {image} {added}"));
+        exercise::mounts(format, &added);
+    }
 }
 
 #[test]
