@@ -6,6 +6,7 @@
 mod desk;
 mod folder;
 pub mod mount;
+pub mod sweep;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

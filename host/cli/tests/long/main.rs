@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod faults;
 mod files;
 mod gamepad_8khz;
 mod mount;

@@ -1,8 +1,19 @@
-//! A stick that fails or is pulled out during a copy.
+//! A stick that fails or is pulled out during a copy. The `long` suite has the whole sweeps.
 
 use usbstack_testkit::{Run, noise};
 
 use crate::common::Desk;
+use crate::common::sweep::{SMALL_EXFAT, SMALL_FAT, Sweep, with_cp};
+
+#[test]
+fn a_fault_in_a_copy_within_the_stick_costs_only_the_file_that_it_touches() {
+    for format in [SMALL_EXFAT, SMALL_FAT] {
+        let sweep = Sweep::new(&format, with_cp);
+        sweep.commands_fail(&["stall-data"], &["unplug-data"], 11);
+        sweep.reads_fail(50);
+        sweep.writes_fail(50);
+    }
+}
 
 #[test]
 fn files_that_were_finished_before_a_very_large_one_survive_an_unplug() {
