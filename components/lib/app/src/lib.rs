@@ -1,5 +1,7 @@
 //! What a `wasi:cli` application needs on `wasm32-unknown-unknown`, where std has no I/O.
 
+#![deny(missing_docs)]
+
 mod output;
 
 use std::fmt::Display;
@@ -12,7 +14,9 @@ pub use wasip2;
 /// An exit code.
 pub type Status = u8;
 
+/// All that was asked for was done.
 pub const SUCCESS: Status = 0;
+/// Something failed, and stderr says what.
 pub const FAILURE: Status = 1;
 
 /// Exports `fn(Arguments) -> Status` as the component's command. `Arguments` is a clap parser.

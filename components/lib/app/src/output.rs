@@ -6,10 +6,12 @@ use wasip2::io::streams::{OutputStream, StreamError};
 pub struct Output(OutputStream);
 
 impl Output {
+    /// The component's stdout, for data.
     pub fn stdout() -> Self {
         Self(wasip2::cli::stdout::get_stdout())
     }
 
+    /// The component's stderr, for messages.
     pub fn stderr() -> Self {
         Self(wasip2::cli::stderr::get_stderr())
     }

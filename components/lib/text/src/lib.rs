@@ -1,5 +1,7 @@
 //! Keeps strings from devices and disks from acting on a terminal.
 
+#![deny(missing_docs)]
+
 use std::borrow::Cow;
 use std::fmt::Write;
 
