@@ -16,6 +16,9 @@ const LIST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released/command_
 const HEADING: &str = "# Generated from the binary of f0be1e8 by command_lines.rs.\n\
     # A flag, the subcommands that it may stand before, and those that it may follow. A star is all of them.\n";
 
+/// These parse, and are then refused. The release ignored the flag and shared the whole stick.
+const REFUSED_ON_PURPOSE: [&str; 2] = ["`serve` cannot honour --lun", "`serve` cannot honour --partition"];
+
 /// Each released subcommand, with operands that it takes.
 const SUBCOMMANDS: [(&str, &str); 19] = [
     ("audit", "missing.wac"),
@@ -57,9 +60,11 @@ fn parses(binary: &Path, folder: &TempDir, line: &str) -> Result<(), String> {
     let mut command = tool("timeout");
     command.arg("60").arg(binary).args(line.split_whitespace()).envs(environment()).current_dir(folder);
     let output = command.output().unwrap();
+    let complaint = String::from_utf8_lossy(&output.stderr);
     match output.status.code() {
         Some(0 | 1) => Ok(()),
-        _ => Err(format!("usbstack {line}: {}: {}", output.status, String::from_utf8_lossy(&output.stderr))),
+        Some(2) if REFUSED_ON_PURPOSE.iter().any(|refusal| complaint.contains(refusal)) => Ok(()),
+        _ => Err(format!("usbstack {line}: {}: {complaint}", output.status)),
     }
 }
 
