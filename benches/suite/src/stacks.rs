@@ -39,7 +39,7 @@ fn shipped(file: &str) -> Result<&'static str> {
 fn assembled(writes: bool, layers: u32) -> String {
     let guards = layers + u32::from(!writes);
     let below = (0..guards).fold(Chain::new("usbstack:scsi-bot"), |chain, _| chain.read_only());
-    below.partitions().file_system("fs", "usbstack:exfat").under(FILES, "usbstack:measured-stack")
+    below.partitions().file_system("exfat", "usbstack:exfat").under(FILES, "usbstack:measured-stack")
 }
 
 fn composer(application: &str) -> Composer {

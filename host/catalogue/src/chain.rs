@@ -61,7 +61,7 @@ impl Chain {
     #[must_use]
     pub fn driver(self, driver: &Driver) -> Self {
         let name = match driver.kind() {
-            Kind::FileSystem => "fs",
+            Kind::FileSystem => driver.package().strip_prefix("usbstack:").unwrap_or("fs"),
             Kind::GamepadDriver => "driver",
             _ => "layer",
         };

@@ -23,10 +23,16 @@ pub fn root(commands: impl IntoIterator<Item = Command>) -> Command {
 pub fn parse(root: Command, words: Vec<OsString>) -> Invocation {
     let shared = StorageArgs::augment_args(Common::augment_args(Command::new("usbstack")));
     let mut words = command_first(&root, &shared, words);
+    let parser = accepting(root.clone(), &shared);
+    if let Some(command) = words.get(1).and_then(|name| parser.find_subcommand(name))
+        && command.get_positionals().count() > 1
+    {
+        flags_first(command, &mut words[2..]);
+    }
     if words.get(1).is_some_and(|name| name == "cp") {
         usbstack_files::args::escape_operands(&mut words);
     }
-    let whole = accepting(root.clone(), &shared).get_matches_from(words);
+    let whole = parser.get_matches_from(words);
     let (mut command, mut matches, mut path) = (&root, whole.clone(), Vec::new());
     while let Some((name, inner)) = matches.remove_subcommand() {
         (command, matches) = (command.find_subcommand(&name).expect("clap chose it"), inner);
@@ -62,6 +68,28 @@ fn command_first(root: &Command, shared: &Command, mut words: Vec<OsString>) -> 
         command = inner;
     }
     words
+}
+
+/// Moves flags from between the operands, as in `cp a -r b`. There clap would take the source for the target.
+fn flags_first(command: &Command, words: &mut [OsString]) {
+    let takes_value = |is_it: &dyn Fn(&Arg) -> bool| {
+        command.get_arguments().any(|flag| is_it(flag) && flag.get_action().takes_values())
+    };
+    let (mut flags, mut at) = (0, 0);
+    while let Some(word) = words.get(at).map(|word| word.to_string_lossy()).filter(|word| word != "--") {
+        let length = match (word.strip_prefix("--"), word.strip_prefix('-')) {
+            (Some(long), _) => 1 + usize::from(takes_value(&|flag| flag.get_long() == Some(long))),
+            (None, Some(letters)) if !letters.is_empty() => {
+                let first_with_value =
+                    letters.chars().position(|letter| takes_value(&|flag| flag.get_short() == Some(letter)));
+                1 + usize::from(first_with_value == Some(letters.chars().count() - 1))
+            }
+            _ => 0,
+        };
+        let Some(passed) = words.get_mut(flags..at + length) else { return };
+        passed.rotate_right(length);
+        (flags, at) = (flags + length, at + length.max(1));
+    }
 }
 
 /// The words after an external subcommand.

@@ -48,6 +48,7 @@ impl Context {
         codepage.into_iter().for_each(|number| parts.settings.add("usbstack:fat", "codepage", number));
         let context = Self { devices, disk, parts: Parts::new(parts)?, runner: Runner::new(limits) };
         staging::refuse_stdout_onto(&context.files_in_use())?;
+        context.devices.refuse_capture_onto(context.parts.files())?;
         let outcome = work(&context);
         devices::give_back();
         context.devices.finish_capture().and(outcome)
@@ -55,7 +56,6 @@ impl Context {
 
     /// The files that the flags name, which no output may replace.
     pub fn files_in_use(&self) -> Vec<InUse<'_>> {
-        let parts = self.parts.files.iter().map(|(role, path)| (*role, path.as_path()));
-        self.devices.files_in_use().into_iter().chain(parts).collect()
+        self.devices.files_in_use().into_iter().chain(self.parts.files()).collect()
     }
 }

@@ -1,5 +1,6 @@
 //! The `usbstack` command: it picks devices and a stack, and runs the stack in a sandbox.
 
+mod advice;
 mod bindings;
 mod command_line;
 mod commands;
@@ -45,7 +46,7 @@ fn main() -> ExitCode {
         if error.is::<trap::Interrupted>() {
             return INTERRUPTED;
         }
-        complain(format_args!("{error:#}"));
+        complain(advice::on_failure(&error));
         match (error.is::<invocation::Usage>(), error.is::<trap::Trapped>()) {
             (true, _) => USAGE,
             (_, true) => TRAPPED,
@@ -57,7 +58,7 @@ fn main() -> ExitCode {
 
 /// Writes one line on stderr. The message may quote a device or a component: it is made printable here.
 fn complain(message: impl Display) {
-    _ = writeln!(io::stderr(), "usbstack: {}", usbstack_text::printable(&message.to_string()));
+    _ = writeln!(io::stderr(), "usbstack: {}", usbstack_text::printable(&usbstack_app::with_advice(message)));
 }
 
 /// As [`complain`], for what is noticed each time that a device or a volume is looked at.

@@ -1,9 +1,9 @@
 //! Why a call into a stack ended without returning.
 
+use usbstack_runtime::Stopped;
 use usbstack_runtime::wasmtime::{FrameInfo, WasmBacktrace};
-use usbstack_runtime::{Exceeded, Stopped};
 
-use crate::{INTERRUPTED, Status, TRAPPED, complain};
+use crate::{INTERRUPTED, Status, TRAPPED, advice, complain};
 
 /// The user asked to stop, which needs no message.
 #[derive(Debug, thiserror::Error)]
@@ -30,12 +30,7 @@ fn describe(error: &anyhow::Error) -> String {
     // Cargo names a module NAME-HASH.wasm, with underscores for the hyphens in NAME.
     let from_cargo = module.strip_suffix(".wasm").and_then(|stem| stem.rsplit_once('-'));
     let culprit = from_cargo.map_or_else(|| module.to_owned(), |(name, _)| name.replace('_', "-"));
-    let advice = match error.root_cause().downcast_ref() {
-        Some(Exceeded::Memory(_)) => "; --limit-memory allows more",
-        Some(Exceeded::Compute(_)) => "; --limit-compute allows more",
-        _ => "",
-    };
-    format!("{culprit} was stopped: {}{advice}", error.root_cause())
+    format!("{culprit} was stopped: {}", advice::on_cause(error.root_cause()))
 }
 
 /// Says what happened, and gives the exit code for that.

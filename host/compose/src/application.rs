@@ -66,6 +66,15 @@ impl Application {
                 );
             }
         }
+        // Above a USB interposer the types are not the host's, and an export may use only types that are exported too.
+        let own_types = new.arguments.iter().filter_map(|argument| match argument {
+            InstantiationArgument::Inferred(name) if ["transfers", "types"].contains(&name.string) => Some(name.string),
+            _ => None,
+        });
+        if self.gives != "run" && old.gives == "run" {
+            let start = exported.span.offset();
+            edits.push((start..start, own_types.map(|name| format!("{name}; export ")).collect()));
+        }
         Some(edits)
     }
 

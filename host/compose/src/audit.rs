@@ -9,7 +9,7 @@ use crate::explain::{self, REBUILD};
 use crate::power::{HOST_VERSION, is_disguised, is_inert};
 use crate::source::Source;
 use crate::wiring::{Instance, Origin, Wire, Wiring};
-use crate::{Composer, Error, Power, Service, Slot, complete, name};
+use crate::{Composer, Error, Power, Remedy, Service, Slot, complete, name};
 
 /// The parts of a stack, and why it may not run.
 #[derive(Debug)]
@@ -86,8 +86,10 @@ impl Audit {
         let mut refusals = Vec::new();
         for (index, (part, instance)) in parts.iter().zip(&wiring.0).enumerate() {
             let is_unused = instance.exported.is_empty() && wiring.supplied_by(index).next().is_none();
-            if let Some(message) = intrusion(instance).or_else(|| refusal(part, instance, is_unused)) {
-                refusals.push((is_unused, source.error(instance.span, message)));
+            if let Some((message, remedy)) =
+                intrusion(instance).map(|message| (message, None)).or_else(|| refusal(part, instance, is_unused))
+            {
+                refusals.push((is_unused, source.error(instance.span, message).with(remedy)));
             }
         }
         // A forgotten argument leaves its supplier unused, but the part that lacks it is the one to name.
@@ -100,7 +102,8 @@ impl Audit {
     pub fn of_component(file_name: &str, bytes: Vec<u8>) -> Result<Self, Error> {
         let mut types = Types::default();
         let package = Package::from_bytes(file_name, None, bytes.clone(), &mut types);
-        let package = package.map_err(|error| Error(explain::not_a_component(file_name, &bytes, error.as_ref())))?;
+        let package =
+            package.map_err(|error| Error::new(explain::not_a_component(file_name, &bytes, error.as_ref())))?;
         let callable = types[package.ty()].imports.iter().filter(|(_, kind)| !is_inert(&types, **kind));
         let part = Part {
             name: file_name.into(),
@@ -173,27 +176,26 @@ fn imports(types: &Types, wire: &Wire) -> Vec<Import> {
     }
 }
 
-fn refusal(part: &Part, instance: &Instance, is_unused: bool) -> Option<String> {
+fn refusal(part: &Part, instance: &Instance, is_unused: bool) -> Option<(String, Option<Remedy>)> {
     let (Import { interface, .. }, power) = part.excess().min_by_key(|(_, power)| *power).filter(|_| !part.trusted)?;
     let Part { package, slot, .. } = part;
-    let trust = format!("pass --trust {package}");
-    let reason = match power {
+    let (reason, trust_would_do) = match power {
         Power::Unknown if Power::from_host(interface) != Power::Unknown => {
-            format!("but declares it as another interface; if you mean to allow that, {trust}")
+            ("but declares it as another interface".into(), true)
         }
         Power::Unknown if Power::named(interface).is_some() => {
-            format!("but the host offers version {HOST_VERSION}; {REBUILD}")
+            (format!("but the host offers version {HOST_VERSION}; {REBUILD}"), false)
         }
-        Power::Unknown => {
-            format!("which nothing supplies; give it the argument `{}` in the .wac file", name::short(interface))
-        }
-        _ if is_unused => "but nothing uses it; wire it into the stack or remove it".into(),
-        Power::Devices if instance.has_spread => {
-            format!(
-                "but only a transport may have devices; if it is one, name its arguments in place of the spread, or {trust}"
-            )
-        }
-        _ => format!("but its slot ({slot}) may not have {power}; if you mean to allow that, {trust}"),
+        Power::Unknown => (
+            format!("which nothing supplies; give it the argument `{}` in the .wac file", name::short(interface)),
+            false,
+        ),
+        _ if is_unused => ("but nothing uses it; wire it into the stack or remove it".into(), false),
+        Power::Devices if instance.has_spread => (
+            "but only a transport may have devices; if it is one, name its arguments in place of the spread".into(),
+            true,
+        ),
+        _ => (format!("but its slot ({slot}) may not have {power}"), true),
     };
-    Some(format!("{package} imports {interface}, {reason}"))
+    Some((format!("{package} imports {interface}, {reason}"), trust_would_do.then(|| Remedy::Trust(package.clone()))))
 }

@@ -66,7 +66,7 @@ pub fn fill(
                 let is_settings = service == Some(Service::Settings);
                 let settings = if is_settings { composer.settings_of(package)? } else { String::new() };
                 if settings.len() > SETTINGS_ROOM {
-                    return Err(Error(format!("the settings of {package} pass {SETTINGS_ROOM} bytes")));
+                    return Err(Error::new(format!("the settings of {package} pass {SETTINGS_ROOM} bytes")));
                 }
                 let instance = *stand_ins.entry(settings).or_insert_with_key(|text| stand_in(graph, defaults, text));
                 graph.alias_instance_export(instance, service.map_or(import, |service| service.interfaces()[0])).ok()

@@ -154,7 +154,7 @@ impl Composer {
     pub(crate) fn settings_of(&self, package: &str) -> Result<String, Error> {
         let own = self.settings.iter().filter(|((owner, _), _)| owner == package);
         let pairs = own.map(|((_, key), value)| match key.contains('\0') || value.contains('\0') {
-            true => Err(Error(format!("the setting {package}.{key} holds a NUL character"))),
+            true => Err(Error::new(format!("the setting {package}.{key} holds a NUL character"))),
             false => Ok(format!("{key}\0{value}\0")),
         });
         pairs.collect()

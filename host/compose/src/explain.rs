@@ -12,14 +12,14 @@ use wasmparser::Parser;
 use crate::error::chain;
 use crate::source::{self, Source};
 use crate::wiring::Wiring;
-use crate::{Composer, Error, name};
+use crate::{Composer, Error, Remedy, name};
 
 pub const REBUILD: &str = "rebuild it with the WIT from `usbstack export`";
 const REBUILD_BOTH: &str = "build both with the WIT from `usbstack export`";
 
 pub fn unused_dep(source: &Source<'_>, package: &str, news: &[&NewExpr<'_>]) -> Error {
     let used: BTreeSet<_> = news.iter().map(|new| new.package.name).collect();
-    Error(format!("{} has no {package} to replace; it has {}", source.name, list(used)))
+    Error::new(format!("{} has no {package} to replace; it has {}", source.name, list(used)))
 }
 
 pub fn not_a_component(what: &str, bytes: &[u8], error: &dyn std::error::Error) -> String {
@@ -45,9 +45,7 @@ pub fn resolution(composer: &Composer, source: &Source<'_>, document: &Document<
             Wac::UnknownPackage { name, span } if name == document.directive.package.name => {
                 (span, format!("{name} is this composition's own name; give it another in its `package` line"))
             }
-            Wac::UnknownPackage { name, span } => {
-                (span, format!("there is no built-in package {name}; supply it with --dep {name}=FILE"))
-            }
+            Wac::UnknownPackage { name, span } => (span, format!("there is no built-in package {name}")),
             Wac::PackageParseFailure { name, span, source } => {
                 (span, not_a_component(name, &composer.package(name)?, source.as_ref()))
             }
@@ -86,7 +84,13 @@ pub fn resolution(composer: &Composer, source: &Source<'_>, document: &Document<
             _ => return None,
         })
     };
-    explained().map_or_else(|| source.diagnostic(error), |(span, message)| source.error(*span, message))
+    let remedy = match error {
+        Wac::UnknownPackage { name, .. } if name != document.directive.package.name => {
+            Some(Remedy::Supply(name.clone()))
+        }
+        _ => None,
+    };
+    explained().map_or_else(|| source.diagnostic(error), |(span, message)| source.error(*span, message)).with(remedy)
 }
 
 pub fn encoding(source: &Source<'_>, wiring: &Wiring, error: &EncodeError) -> Error {
@@ -98,7 +102,7 @@ pub fn encoding(source: &Source<'_>, wiring: &Wiring, error: &EncodeError) -> Er
         return source
             .error(second.span, format!("{one} and {other} disagree about {import} ({cause}); {REBUILD_BOTH}"));
     }
-    Error(format!("{}: {}", source.name, chain(error)))
+    Error::new(format!("{}: {}", source.name, chain(error)))
 }
 
 /// Finds what wac lets pass, since it compares shapes and the names of resources.
@@ -137,7 +141,7 @@ pub fn check_import_statements(source: &Source<'_>, graph: &CompositionGraph) ->
     for (name, kind, _) in implied.into_iter().chain(stated) {
         merged = merged.aggregate(name, graph.types(), kind, &mut checker).map_err(|cause| {
             let (file, cause) = (source.name, chain(cause.as_ref()));
-            Error(format!(
+            Error::new(format!(
                 "{file}: {name} is imported with two different types ({cause}); correct its `import` statement"
             ))
         })?;

@@ -30,7 +30,7 @@ mod wiring;
 pub use application::Application;
 pub use audit::{Audit, Import, Part};
 pub use composer::Composer;
-pub use error::Error;
+pub use error::{Error, Remedy};
 pub use power::Power;
 pub use service::Service;
 pub use slot::Slot;

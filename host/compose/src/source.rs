@@ -57,7 +57,7 @@ impl<'a> Source<'a> {
         let before = &self.text[..self.text.floor_char_boundary(span.offset())];
         let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|&character| character != '\n').count() + 1;
-        Error(format!("{}:{line}:{column}: {message}", self.name))
+        Error::new(format!("{}:{line}:{column}: {message}", self.name))
     }
 
     /// One of wac's errors in its own words.
@@ -65,7 +65,7 @@ impl<'a> Source<'a> {
         let message = chain(error);
         match error.labels().and_then(|mut labels| labels.next()) {
             Some(label) => self.error(*label.inner(), message),
-            None => Error(format!("{}: {message}", self.name)),
+            None => Error::new(format!("{}: {message}", self.name)),
         }
     }
 }

@@ -44,6 +44,6 @@ impl Stack {
     /// Validates all of it, code included. A runtime does that anyway; this is for a stack that goes to a file.
     pub fn validate(&self) -> Result<(), Error> {
         let result = Validator::new_with_features(WasmFeatures::all()).validate_all(&self.bytes);
-        result.map(drop).map_err(|error| Error(format!("the stack is not valid: {}", crate::error::chain(&error))))
+        result.map(drop).map_err(|error| Error::new(format!("the stack is not valid: {}", crate::error::chain(&error))))
     }
 }

@@ -1,6 +1,6 @@
 //! Compares an area with the drivers' signatures, and with those of the formats that we can only name.
 
-use usbstack_clusterfs::{Store, identify};
+use usbstack_fs_common::{PageCache, identify};
 use usbstack_storage::{Block, Disk, OpenOptions, Result};
 
 use crate::bindings::exports::usbstack::probe::survey::{Area, Pattern, Signature};
@@ -14,9 +14,9 @@ fn tolerate<T>(result: Result<T>) -> Result<Option<T>> {
     }
 }
 
-fn has(store: &mut Store<impl Disk>, size: u64, Pattern { offset, bytes }: &Pattern) -> Result<bool> {
+fn has(cache: &mut PageCache<impl Disk>, size: u64, Pattern { offset, bytes }: &Pattern) -> Result<bool> {
     let Some(offset) = u64::try_from(*offset).ok().or(size.checked_add_signed(*offset)) else { return Ok(false) };
-    Ok(tolerate(store.peek(offset, bytes.len()))?.flatten().is_some_and(|found| found == *bytes))
+    Ok(tolerate(cache.peek(offset, bytes.len()))?.flatten().is_some_and(|found| found == *bytes))
 }
 
 /// Fills in `matches`, and `format` if `wants_name` says so. That is told whether anything matched.
@@ -27,17 +27,17 @@ pub fn compare(
     signatures: &[Signature],
     wants_name: impl Fn(bool) -> bool,
 ) -> Result<()> {
-    let Some(mut store) = tolerate(block.open(area.disk.id, options).and_then(Store::new))? else { return Ok(()) };
+    let Some(mut cache) = tolerate(block.open(area.disk.id, options).and_then(PageCache::new))? else { return Ok(()) };
     'signatures: for (index, signature) in (0..).zip(signatures) {
         for pattern in signature {
-            if !has(&mut store, area.disk.size, pattern)? {
+            if !has(&mut cache, area.disk.size, pattern)? {
                 continue 'signatures;
             }
         }
         area.matches.push(index);
     }
     if wants_name(!area.matches.is_empty()) {
-        area.format = tolerate(identify(&mut store))?.flatten().map(String::from);
+        area.format = tolerate(identify(&mut cache))?.flatten().map(String::from);
     }
     Ok(())
 }

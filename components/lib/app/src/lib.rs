@@ -2,11 +2,13 @@
 
 #![deny(missing_docs)]
 
+mod advice;
 mod output;
 
 use std::fmt::Display;
 use std::io::Write;
 
+pub use advice::with_advice;
 pub use output::Output;
 pub use usbstack_text::{printable, printable_json};
 pub use wasip2;
@@ -77,5 +79,5 @@ pub fn run_with<A>(
 /// Writes one line on stderr. The message may quote a device: it is made printable here.
 pub fn complain(message: impl Display) {
     // With stderr gone there is nowhere left to report to.
-    _ = Output::stderr().write_all(format!("usbstack: {}\n", printable(&message.to_string())).as_bytes());
+    _ = Output::stderr().write_all(format!("usbstack: {}\n", printable(&with_advice(message))).as_bytes());
 }

@@ -48,7 +48,7 @@ pub fn disk_to_format(block: &impl Block, selector: Selector) -> Result<DiskInfo
         _ => {
             let described = disks.iter().map(|disk| format!("{} ({} MiB)", place(disk), disk.size >> 20));
             let all = described.collect::<Vec<_>>().join(", ");
-            let message = format!("the drive has {all}; name the one to erase with --lun and --partition");
+            let message = format!("the drive has {all}, so it is not clear which to erase");
             return Err(ErrorKind::Ambiguous.because(message));
         }
     };

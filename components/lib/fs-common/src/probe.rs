@@ -54,7 +54,7 @@ pub fn describe<D: Disk>(cache: &mut PageCache<D>) -> Result<String> {
     if cache.peek(0, PAGE_SIZE as usize)?.is_some_and(|start| is_blank(&start)) {
         // A disk that has lost its first blocks still holds its files.
         let advice = match signature_areas_are_blank(cache)? {
-            true => "and if it never did, `usbstack format` prepares it",
+            true => "and if it never did, it needs formatting",
             false => "since there is data further on",
         };
         return Ok(format!("the start of this disk is blank; if it held files they may still be there, {advice}"));
@@ -64,7 +64,7 @@ pub fn describe<D: Disk>(cache: &mut PageCache<D>) -> Result<String> {
             return Ok(format!("this is {packer} file; unpack the image first"));
         }
         if name.is_some() || start.ends_with(BOOT_SIGNATURE) && start[MBR_ENTRIES].iter().any(|&byte| byte != 0) {
-            return Ok("this looks like a partition table; choose a partition with --partition".into());
+            return Ok("this looks like a partition table".into());
         }
     }
     Ok("this is no known file system; if it is encrypted or damaged, unlock or repair it first".into())

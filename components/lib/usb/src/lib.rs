@@ -67,9 +67,7 @@ impl Error {
             Self::Overflow => "the device sent too much",
             Self::Pipe => "the endpoint stalled",
             Self::Interrupted => "interrupted",
-            Self::NoMem => {
-                "a limit on USB transfers or handles was reached; see --limit-transfer, --limit-held and --limit-handles"
-            }
+            Self::NoMem => "a limit on USB transfers or handles was reached",
             Self::NotSupported => "not supported on this system",
             Self::Other => "unknown USB error",
         }

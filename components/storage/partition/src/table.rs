@@ -48,7 +48,7 @@ impl Table {
                 Ok(table) => Ok(Self { unreadable: Some(error), ..table }),
                 // The whole unit is not taken unasked: a format would then erase every partition.
                 Err(Error { kind: ErrorKind::Damaged, .. }) => {
-                    Err(error.kind.because(format!("{error}; if the disk has no partitions, pass --partition 0")))
+                    Err(error.context("the disk's partition table, if it has one, is unreadable"))
                 }
                 Err(error) => Err(error),
             },
@@ -86,12 +86,7 @@ impl Table {
             Some(_) => Ok(present),
             None => {
                 self.check_whole()?;
-                let advice = if self.partitions.is_empty() {
-                    "--partition 0 is the whole disk"
-                } else {
-                    "name one with --partition"
-                };
-                Err(ErrorKind::NoDisk.because(format!("no data partition: the disk has {}; {advice}", self.summary())))
+                Err(ErrorKind::NoDisk.because(format!("no data partition: the disk has {}", self.summary())))
             }
         }
     }

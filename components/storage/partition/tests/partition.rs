@@ -123,7 +123,7 @@ fn a_disk_of_system_partitions_says_what_it_has() {
     assert_eq!(
         image.refusal(None),
         "no data partition: the disk has partitions 1 (EFI system), 2 (BIOS boot), 3 (boot loader), \
-         4 (Microsoft reserved), 5 (recovery), 6 (Apple boot), 7 (swap), 8 (system); name one with --partition"
+         4 (Microsoft reserved), 5 (recovery), 6 (Apple boot), 7 (swap), 8 (system)"
     );
 }
 

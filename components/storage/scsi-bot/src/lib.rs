@@ -71,7 +71,7 @@ impl<H: Host + Clone> Transport for BulkOnly<H> {
     const PROTOCOL: u8 = 0x50;
     /// 3.4: a command before the last one's status is undefined.
     const DEPTH: usize = 1;
-    const UNSUPPORTED: &str = "has no bulk-only interface; if it speaks UAS, pass --dep usbstack:scsi-bot=uas";
+    const UNSUPPORTED: &str = "has no bulk-only interface";
 
     fn attach(
         host: &H,
@@ -124,7 +124,7 @@ impl<H: Host + Clone> Transport for BulkOnly<H> {
     }
 
     fn short_transfer_advice(&self) -> Option<&'static str> {
-        self.suspect_residue.then_some("if it only counts wrongly, pass --set usbstack:scsi-bot.ignore-residue=true")
+        self.suspect_residue.then_some("it may only be counting wrongly")
     }
 
     /// Reset recovery, or a port reset after silence or where reset recovery did not help.

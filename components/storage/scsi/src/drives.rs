@@ -82,7 +82,7 @@ impl<T: Transport> Drives<T> {
             Some(chosen) if choice.is_some() || found.len() == 1 => chosen,
             Some(_) => {
                 let ids: Vec<_> = found.iter().map(|drive| drive.device.descriptor().id()).collect();
-                let message = format!("there are several drives ({}); pick one with -d or --bus-id", ids.join(", "));
+                let message = format!("there are several drives ({})", ids.join(", "));
                 return Err(ErrorKind::Ambiguous.because(message));
             }
             None if found.is_empty() => return Err(ErrorKind::NoDisk.because("no USB drive is plugged in and granted")),

@@ -15,7 +15,7 @@ use super::device_stack::Which;
 use crate::context::Context;
 use crate::invocation::Invocation;
 use crate::parts::StackFile;
-use crate::{FAILURE, SUCCESS, Status, complain};
+use crate::{FAILURE, SUCCESS, Status, advice, complain};
 
 /// How much of a digest the tree shows.
 const SHORT_DIGEST: usize = 16;
@@ -37,7 +37,7 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
     Context::with(invocation, |context| match args.which.find(context, invocation)? {
         StackFile::Text(text) => {
             let Audit { parts, refusals, .. } = context.parts.audit(&text)?;
-            let refusals: Vec<_> = refusals.iter().map(ToString::to_string).collect();
+            let refusals: Vec<_> = refusals.iter().map(advice::on_composing).collect();
             show(&args, &parts, "REFUSED", json!({ "finished": false, "refusals": refusals }), None)?;
             refusals.iter().for_each(complain);
             Ok(if refusals.is_empty() { SUCCESS } else { FAILURE })

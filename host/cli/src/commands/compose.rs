@@ -34,7 +34,7 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
         };
         let bytes = if wants_text {
             if let Some(refusal) = context.parts.audit(&text)?.refusals.first() {
-                bail!(refusal.clone());
+                return Err(refusal.clone().into());
             }
             text.source.into_bytes()
         } else {

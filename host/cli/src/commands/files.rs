@@ -30,6 +30,10 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
 }
 
 fn carry_out(context: &Context, invocation: &Invocation, command: &Command) -> Result<Status> {
+    if let Command::Cp(Cp { sources, .. }) = command {
+        let local = sources.iter().filter(|source| !on_stick(source));
+        context.devices.refuse_capture_onto(local.map(|source| ("source", source.as_ref())))?;
+    }
     let Wiring { stick, file, selector } = match command {
         Command::Format(format) => stick::for_format(context, &format.format)?,
         _ => stick::wiring(context, FILES, command.writes())?,

@@ -31,6 +31,7 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
 
 fn serve(args: &Args) -> Result<Status> {
     let flags = &args.devices;
+    flags.refuse_capture_onto(std::iter::empty())?;
     // Sharing everything would include the keyboard, so that takes `--allow all`.
     ensure!(
         flags.is_narrowed() || !flags.allow.is_empty() || flags.emulate.is_given(),

@@ -39,6 +39,8 @@ pub struct DeviceArgs {
     capture: Option<PathBuf>,
     #[arg(skip)]
     recording: OnceLock<Arc<Capture>>,
+    #[arg(skip)]
+    opened: OnceLock<Arc<dyn Backend>>,
     #[command(flatten)]
     pub emulate: EmulateArgs,
     #[command(flatten)]
@@ -65,13 +67,18 @@ impl DeviceArgs {
         Ok(self.leave(Arc::new(Holding(self.backend(access)?))))
     }
 
+    /// There is one for the whole command, with the access that was first asked for.
     fn backend(&self, access: Access) -> Result<Arc<dyn Backend>> {
+        if let Some(backend) = self.opened.get() {
+            return Ok(backend.clone());
+        }
         let backend: Arc<dyn Backend> = match (self.emulate.backend(access)?, self.remote.backend()?) {
             (Some(_), Some(_)) => bail!("--remote cannot be combined with -i or --emulate"),
             (Some(backend), None) | (None, Some(backend)) => backend,
             (None, None) => Arc::new(Libusb::new().context("cannot start libusb")?),
         };
-        self.captured(backend)
+        let backend = self.captured(backend)?;
+        Ok(self.opened.get_or_init(|| backend).clone())
     }
 
     fn leave(&self, backend: Arc<dyn Backend>) -> Devices {
@@ -83,7 +90,6 @@ impl DeviceArgs {
 
     fn captured(&self, backend: Arc<dyn Backend>) -> Result<Arc<dyn Backend>> {
         let Some(path) = &self.capture else { return Ok(backend) };
-        staging::refuse_output_onto(path, &Vec::from_iter(self.images()))?;
         let capture = Capture::new(backend, path).with_context(|| format!("cannot capture to {}", path.display()))?;
         Ok(self.recording.get_or_init(|| Arc::new(capture)).clone())
     }
@@ -98,6 +104,12 @@ impl DeviceArgs {
     /// The images and the capture, which no output may replace.
     pub fn files_in_use(&self) -> Vec<InUse<'_>> {
         self.images().chain(self.capture.as_deref().map(|path| ("capture", path))).collect()
+    }
+
+    /// Fails if `--capture` would replace an image or one of `inputs`. Call it before the devices are opened.
+    pub fn refuse_capture_onto<'a>(&'a self, inputs: impl Iterator<Item = InUse<'a>>) -> Result<()> {
+        let inputs = Vec::from_iter(self.images().chain(inputs));
+        self.capture.iter().try_for_each(|path| staging::refuse_output_onto(path, &inputs))
     }
 
     fn images(&self) -> impl Iterator<Item = InUse<'_>> {

@@ -54,8 +54,7 @@ pub struct Parts {
     pub settings: Settings,
     /// The file of `--stack`.
     pub own_stack: Option<PathBuf>,
-    /// Each file that a flag names, and what it is for.
-    pub files: Vec<(&'static str, PathBuf)>,
+    files: Vec<(&'static str, PathBuf)>,
     deps: Vec<(String, Cow<'static, [u8]>)>,
     trusted: Vec<String>,
     stats: bool,
@@ -124,6 +123,11 @@ impl Parts {
             stats,
             tried: RefCell::default(),
         })
+    }
+
+    /// Each file that a flag names, and what it is for.
+    pub fn files(&self) -> impl Iterator<Item = (&'static str, &Path)> {
+        self.files.iter().map(|(role, path)| (*role, path.as_path()))
     }
 
     /// Whether `--dep` or `--trust` names the package.

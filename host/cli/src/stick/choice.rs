@@ -6,8 +6,8 @@ use usbstack_storage::{DiskId, Error, ErrorKind, Selector};
 
 use super::survey::{Step, Survey, Volume, place};
 use super::{Answer, Stick, is_final};
-use crate::complain_once;
-use crate::trap::Trapped;
+use crate::trap::Interrupted;
+use crate::{advice, complain_once};
 
 /// Block layers between the transport and one volume. A cipher on a partition scheme needs two.
 const MAX_LAYERS: usize = 4;
@@ -182,8 +182,11 @@ impl<'a> Chooser<'_, 'a> {
                 }
                 Ok(Err(error)) if driver.is_added() => error.context(package),
                 Ok(Err(error)) => error,
-                Err(trap) if driver.is_added() && trap.is::<Trapped>() => {
-                    complain_once(format!("{package} failed when it was asked about {at}, and is passed over: {trap}"));
+                Err(error) if driver.is_added() && !error.is::<Interrupted>() => {
+                    let cause = advice::on_failure(&error);
+                    complain_once(format!(
+                        "{package} failed when it was asked about {at}, and is passed over: {cause}"
+                    ));
                     continue;
                 }
                 Err(error) => return Err(error),

@@ -59,7 +59,9 @@ pub fn wiring(context: &Context, application: Application, write: bool) -> Resul
     let survey = stick.survey(false)?;
     let chosen = Chooser { stick: &stick, purpose }.choose(&survey)?;
     let Choice { volume, driver, format, others } = chosen.inspect_err(|_| {
-        if let all @ [_, _, ..] = &survey.others(None)[..] {
+        if let all @ [_, _, ..] = &survey.others(None)[..]
+            && context.disk.partition.is_none()
+        {
             complain(format_args!("the stick has {}; --partition picks one", listed(all)));
         }
     })?;

@@ -131,7 +131,10 @@ fn a_named_device_that_is_no_pad_gets_one_line_that_says_why() {
         assert_eq!(with(device).0("--bus-id 1-1").fails(1), format!("usbstack: {message}\n"));
     }
     let message = usbstack(["--emulate", "serial", "gamepad", "--bus-id", "1-1"]).fails(1);
-    assert!(message.ends_with("is not a gamepad: it has no HID or wired Xbox 360 interface\n"), "{message}");
+    assert!(
+        message.ends_with("is not a gamepad: it has no HID interface, and no driver for pads matches it\n"),
+        "{message}"
+    );
 }
 
 #[test]

@@ -83,7 +83,7 @@ fn a_forced_exit_restores_the_terminal_too() {
 
 #[test]
 fn no_port_two_ports_and_bad_framing_are_explained() {
-    assert!(usbstack(["--emulate", "gamepad", "serial"]).fails(1).contains("found no CDC ACM serial device"));
+    assert!(usbstack(["--emulate", "gamepad", "serial"]).fails(1).contains("found no serial device"));
     let two = usbstack(["--emulate", "serial", "--emulate", "serial", "serial"]).fails(1);
     assert!(two.contains("1209:0005 at 1-1, 1209:0005 at 1-2"), "{two}");
     assert!(usbstack(["--emulate", "serial", "serial", "--framing", "8X1"]).fails(2).contains("as in 8N1"));

@@ -159,7 +159,7 @@ fn bridges_that_are_known_to_miscount_need_no_setting() {
 
 #[test]
 fn another_device_that_miscounts_is_told_of_the_setting_which_then_works() {
-    const ADVICE: &str = "--set usbstack:scsi-bot.ignore-residue=true";
+    const ADVICE: &str = "it may only be counting wrongly";
     let rig = miscounting(0x152d, 0x0001);
     let mut disk = open(&ScsiBot::new(rig.host.clone()), None).unwrap();
     assert!(disk.read_exact(0, &mut [0; 512]).unwrap_err().message.ends_with(ADVICE));

@@ -132,7 +132,8 @@ fn only_reading_passes_partition_1(driver: &impl Volume) {
     assert_eq!(label(driver, ANY, false).unwrap(), "SOUND");
     let message = refused(label(driver, ANY, true), ErrorKind::Damaged);
     assert!(
-        message.starts_with("partition 1: the volume is damaged") && message.ends_with("--partition 2"),
+        message.starts_with("partition 1: the volume is damaged")
+            && message.ends_with("the next volume is unit 0 partition 2"),
         "{message}"
     );
     assert_eq!(label(driver, Selector { partition: Some(2), ..ANY }, true).unwrap(), "SOUND");
@@ -171,7 +172,10 @@ fn a_write_never_passes_a_damaged_card() {
         format(&both(&reader), ANY, "exfat"),
     ] {
         let message = refused(result, ErrorKind::Damaged);
-        assert!(message.starts_with("unit 0: ") && message.ends_with("--lun 1 --partition 1"), "{message}");
+        assert!(
+            message.starts_with("unit 0: ") && message.ends_with("the next volume is unit 1 partition 1"),
+            "{message}"
+        );
     }
     assert!(sound.take_calls().iter().all(|call| matches!(call, Call::Read { .. })));
     assert_eq!(label(&both(&reader), ANY, false).unwrap(), "SOUND");
@@ -183,7 +187,7 @@ fn of_several_volumes_the_one_to_format_must_be_named() {
     let driver = both(&stick(&[&broken_exfat(), &sound_fat("SOUND")]).0);
     let message = refused(format(&driver, ANY, "exfat"), ErrorKind::Ambiguous);
     assert!(message.contains("partition 1 (") && message.contains("partition 2 ("), "{message}");
-    assert!(message.ends_with("with --lun and --partition"), "{message}");
+    assert!(message.ends_with("not clear which to erase"), "{message}");
     format(&driver, Selector { partition: Some(1), ..ANY }, "fat").unwrap();
     let labels = [1, 2].map(|number| label(&driver, Selector { partition: Some(number), ..ANY }, true).unwrap());
     assert_eq!(labels, ["NEW", "SOUND"]);
@@ -214,7 +218,10 @@ fn an_unreadable_extended_record_leaves_the_primary_partitions() {
 #[test]
 fn an_unreadable_first_block_names_the_way_to_a_backup_boot_sector() {
     let driver = both(&Failing::with_bad_bytes(&fat(40 * MIB, &["-F32", "-n", "SOUND"]).disk, &[0]));
-    assert!(refused(label(&driver, ANY, false), ErrorKind::Device).ends_with("--partition 0"));
+    assert!(
+        refused(label(&driver, ANY, false), ErrorKind::Device)
+            .contains("partition table, if it has one, is unreadable")
+    );
     assert_eq!(label(&driver, Selector { partition: Some(0), ..ANY }, false).unwrap(), "SOUND");
 }
 
@@ -232,7 +239,7 @@ fn what_is_no_file_system_gets_its_place_and_a_next_step() {
         let driver = both(&unit(table, &[("L", &noise(1, SIZE as usize))]).disk);
         assert_eq!(
             refused(label(&driver, Selector { partition: Some(0), ..ANY }, false), ErrorKind::Unrecognized),
-            "unit 0: this looks like a partition table; choose a partition with --partition"
+            "unit 0: this looks like a partition table"
         );
         let message = refused(label(&driver, ANY, false), ErrorKind::Unrecognized);
         assert!(message.starts_with("partition 1: this is no known file system; if it is encrypted"), "{message}");

@@ -34,7 +34,7 @@ fn two_files<V: Volume>(image: &Image<V>) -> (EntryId, Vec<u64>) {
 fn only_reading_works<V: Volume>(image: &Image<V>, cause: &str) {
     assert_eq!(image.reader().get("/good").unwrap(), noise(1, 4096));
     let message = refused(image.open(true), ErrorKind::Damaged);
-    assert!(message.contains(cause) && message.contains("`usbstack repair`"), "{message}");
+    assert!(message.contains(cause) && message.contains("it needs repair"), "{message}");
 }
 
 fn readable_up_to<V: Volume>(image: &Image<V>, file: EntryId, end: u64, cause: &str) {

@@ -95,7 +95,7 @@ fn other_peoples_images_get_the_names_that_blkid_gives_them() {
 
 #[test]
 fn a_format_is_advised_only_if_every_place_for_a_signature_is_blank() {
-    assert!(description(with(&[]).path()).contains("`usbstack format`"));
+    assert!(description(with(&[]).path()).contains("it needs formatting"));
     for offset in [5000, 300_000, MIB, 4 * MIB, SIZE - MIB, SIZE - 1] {
         let message = description(with(&[(offset, b"x")]).path());
         assert!(message.contains("may still be there") && !message.contains("format"), "{message}");

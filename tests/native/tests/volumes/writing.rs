@@ -67,7 +67,7 @@ fn a_dirty_volume_is_readable_and_writable_once_repaired<V: Volume>(image: &Imag
     image.writer().put("/dropped", b"y").unwrap();
     assert!(image.reader().info().dirty);
     assert_eq!(image.reader().tree(), [("/flushed".into(), Some(b"x".into()))].into());
-    assert!(refused(image.open(true), ErrorKind::ReadOnly).contains("`usbstack repair`"));
+    assert!(refused(image.open(true), ErrorKind::ReadOnly).contains("it needs repair"));
     tool(image.fsck).arg("-y").arg(image.path()).output().unwrap();
     image.change(|fs| fs.put("/later", b"z"));
     tool(image.fsck).arg("-n").arg(image.path()).succeeds();

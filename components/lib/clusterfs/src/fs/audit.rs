@@ -46,7 +46,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
                  what is there can be read, but not written"
             )));
         }
-        let repair = "it can be read, but run `usbstack repair` before writing to it";
+        let repair = "it can be read, but it needs repair before it takes writes";
         if self.summary.dirty {
             return Err(ErrorKind::ReadOnly.because(format!("the volume was not cleanly unmounted; {repair}")));
         }

@@ -66,8 +66,7 @@ pub trait Disk {
 impl DiskId {
     /// Refuses a write to this disk because an `earlier` one, which the user may mean, could not be opened.
     pub fn refusal_after(self, earlier: Error) -> Error {
-        let flags = format!("--lun {} --partition {}", self.unit, self.partition);
-        earlier.kind.because(format!("{earlier}; to write to the next volume instead, pass {flags}"))
+        earlier.kind.because(format!("{earlier}; the next volume is unit {} partition {}", self.unit, self.partition))
     }
 }
 

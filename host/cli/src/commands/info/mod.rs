@@ -5,7 +5,7 @@ mod table;
 
 use std::io::{self, Write};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use usbstack_text::printable_json;
 
 use crate::context::Context;
@@ -26,6 +26,6 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
         let text =
             if json { format!("{}\n", printable_json(&serde_json::to_string(&report)?)) } else { table::text(&report) };
         io::stdout().write_all(text.as_bytes())?;
-        Ok(SUCCESS)
+        report.error.map_or(Ok(SUCCESS), |error| Err(anyhow!(error)))
     })
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use usbstack_backend::Speed;
 use usbstack_catalogue::{Driver, Kind, MOUNT};
 use usbstack_native::Native;
-use usbstack_storage::{DiskId, ErrorKind, VolumeInfo};
+use usbstack_storage::{DiskId, Error, ErrorKind, VolumeInfo};
 use usbstack_usb::{Device as _, Host, Strings};
 
 use crate::context::Context;
@@ -16,6 +16,8 @@ use crate::stick::{self, Answer, Chooser, Opened, Purpose, Step, Stick};
 pub struct Report {
     pub device: Device,
     pub units: Vec<Unit>,
+    /// Why there are no units, as when a card reader is empty.
+    pub error: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -66,7 +68,12 @@ impl Report {
         let own = stick::own_wiring(context, MOUNT, false)?;
         let transport = own.as_ref().map(|file| context.parts.transport_of(file)).transpose()?.flatten();
         let stick = Stick::find(context, false, transport)?;
-        let survey = stick.survey(true)?;
+        let survey = match stick.survey(true) {
+            Err(error) if error.downcast_ref::<Error>().is_some_and(|error| error.kind != ErrorKind::Access) => {
+                return Ok(Self { device: Device::of(&stick), units: Vec::new(), error: Some(format!("{error:#}")) });
+            }
+            survey => survey?,
+        };
         let looking = Looking { chooser: Chooser { stick: &stick, purpose: Purpose::Show }, own: own.as_ref() };
         let default = match looking.own_text()? {
             Some(text) => stick.open(text, context.disk.selector(), false)?.ok().map(|opened| opened.info.disk.id),
@@ -93,7 +100,7 @@ impl Report {
             });
         }
         context.parts.review_trials()?;
-        Ok(Self { device: Device::of(&stick), units })
+        Ok(Self { device: Device::of(&stick), units, error: None })
     }
 }
 

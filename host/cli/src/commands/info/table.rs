@@ -57,7 +57,7 @@ fn volume_row(volume: &Volume, is_last: bool) -> Row {
 }
 
 pub fn text(report: &Report) -> String {
-    let mut rows = vec![HEADINGS.map(String::from)];
+    let mut rows = Vec::from_iter((!report.units.is_empty()).then(|| HEADINGS.map(String::from)));
     for unit in &report.units {
         rows.push(unit_row(unit));
         rows.extend((1..).zip(&unit.volumes).map(|(count, volume)| volume_row(volume, count == unit.volumes.len())));

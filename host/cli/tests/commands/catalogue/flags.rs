@@ -70,3 +70,60 @@ fn list_shows_the_bus_id_that_picks_a_device() {
     assert_eq!(folder.json(&format!("{line} --json"))["bus_id"], "1-2");
     assert!(folder.usbstack(&format!("{line} -v")).succeeds().contains("  Bus id 1-2\n"));
 }
+
+#[test]
+fn a_trap_at_a_limit_names_the_flag_that_raises_it() {
+    let folder = Folder::default().with_exfat();
+    let output = folder.usbstack("-i exfat.img --limit-memory 1M ls").output().unwrap();
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert!(
+        !output.status.success() && message.ends_with("more than 1.0 MiB of memory; --limit-memory allows more\n"),
+        "{message}"
+    );
+}
+
+#[test]
+fn a_flag_can_stand_between_a_source_and_its_target() {
+    let folder = Folder::default().with_exfat();
+    folder.usbstack("cp ::/tree -ri exfat.img --lun 0 out --max-transfer=64K").succeeds();
+    folder.usbstack("mv ::/tree/empty --image exfat.img ::/moved").succeeds();
+    folder.sh("diff -r tree out").succeeds();
+    assert!(folder.usbstack("-i exfat.img ls").succeeds().contains("moved"));
+}
+
+#[test]
+fn no_output_replaces_a_file_that_a_flag_or_an_operand_reads() {
+    let folder = Folder::default().with_exfat();
+    folder.guest("xor").usbstack("-i exfat.img --capture old.pcap ls").succeeds();
+    let before = [folder.read("old.pcap"), folder.read("xor.wasm"), folder.read("exfat.img")];
+    for line in [
+        "--capture old.pcap cp old.pcap ::/",
+        "--capture old.pcap --key-file old.pcap ls",
+        "--key-file old.pcap cp ::/tree/empty old.pcap",
+        "--driver xor.wasm compose -o xor.wasm",
+        "compose -o exfat.img",
+    ] {
+        assert!(folder.usbstack(&format!("-i exfat.img {line}")).fails(1).contains("cannot write to"), "{line}");
+    }
+    assert!(before == [folder.read("old.pcap"), folder.read("xor.wasm"), folder.read("exfat.img")]);
+}
+
+#[test]
+fn the_application_adds_the_flag_or_command_that_a_drivers_error_calls_for() {
+    let folder = Folder::default().with_exfat().with_fat();
+    folder.sh("truncate -s 8M blank.img; cp exfat.img dirty.img; printf '\\2' | dd of=dirty.img bs=1 seek=106 conv=notrunc").succeeds();
+    folder.partitioned("dos", &[("exfat", ""), ("fat", "")]);
+    for (line, advice) in [
+        ("-i blank.img ls", "`usbstack format` does that"),
+        ("-i dirty.img mkdir ::/a", "run `usbstack repair`"),
+        ("-i fat.img --fault bad-sector=0 ls", "if it has none, pass --partition 0"),
+        ("-i fat.img --fault wrong-residue@7- ls", "pass --set usbstack:scsi-bot.ignore-residue=true"),
+        ("-i fat.img -i exfat.img run --allow all files.wac ls", "pick one with -d or --bus-id"),
+        ("-i fat.img --emulate uas-only run --allow all files.wac ls", "pass --dep usbstack:scsi-bot=uas"),
+        ("-i stick.img run --allow all files.wac format --yes", "name it with --lun and --partition"),
+        ("-i stick.img --stack files.wac --partition 0 ls", "choose a partition with --partition"),
+    ] {
+        let message = folder.usbstack(line).fails(1);
+        assert!(message.trim_end().ends_with(advice), "{line}: {message}");
+    }
+}

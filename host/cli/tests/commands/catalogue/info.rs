@@ -49,3 +49,14 @@ fn info_shows_added_drivers_and_keeps_their_words_inert() {
     let text = folder.guest("mirror").usbstack("-i ntfs.img --driver mirror.wasm info").succeeds();
     assert!(text.contains("local:mirror") && text.contains(r"\u{1b}[2J") && !text.contains('\x1b'), "{text}");
 }
+
+#[test]
+fn info_shows_the_device_even_if_it_cannot_be_read() {
+    let output =
+        Folder::default().with_fat().usbstack("-i fat.img --fault unplug-status@1 info --json").output().unwrap();
+    let info: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(
+        output.status.code() == Some(1) && info["device"]["serial"].is_string() && info["error"].is_string(),
+        "{info}"
+    );
+}

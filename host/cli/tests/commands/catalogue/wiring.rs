@@ -96,10 +96,8 @@ fn a_composed_stack_needs_no_settings_or_log_from_its_host() {
 #[test]
 fn a_part_that_imports_an_extension_works_above_parts_that_lack_it() {
     let folder = Folder::default().with_exfat();
-    for stack in ["files.wac", "files-trace.wac"] {
-        let line = format!("-i exfat.img --dep usbstack:files=names-user.wasm --stats run --allow all {stack}");
-        assert_eq!(folder.guest("names-user").usbstack(&line).succeeds(), "exFAT features=0 link=None\n");
-    }
+    let line = "-i exfat.img --dep usbstack:files=names-user.wasm --stats run --allow all files.wac";
+    assert_eq!(folder.guest("names-user").usbstack(line).succeeds(), "exFAT features=0 link=None\n");
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn a_bad_command_line_is_named() {
     folder.write("utf16.wac", b"\xff\xfep\0");
     for (name, line) in [
         ("misspelt-dep", "audit files-exfat-basic.wac --dep usbstack:exfta=cache"),
-        ("dep-on-finished", "run --dep usbstack:exfat=cache module.wasm"),
+        ("dep-on-finished", "run --dep usbstack:exfat=cache driver.wasm"),
         ("run-core-module", "run module.wasm"),
         ("run-driver", "run driver.wasm"),
         ("no-extension", "audit files"),

@@ -24,11 +24,11 @@ fn a_files_bytes_are_handed_off_on_every_link_and_copied_in_once() {
     };
     let metadata = 0..200_000;
     assert!(metadata.contains(&(counts("host")[1] - LARGE)), "{rows:?}");
-    for link in ["transport -> guard", "guard -> partitions", "partitions -> exfat"] {
+    for link in ["transport -> guard", "guard -> exfat"] {
         assert!(metadata.contains(&counts(link)[1]) && metadata.contains(&(counts(link)[2] - LARGE)), "{rows:?}");
     }
-    assert_eq!(counts("select -> app")[1..], [0, LARGE]);
-    assert_eq!(counts("partitions -> fat"), [0, 0, 0]);
+    assert_eq!(counts("exfat -> app")[1..], [0, LARGE]);
+    assert_eq!(rows.len(), 4, "{rows:?}");
 }
 
 #[test]

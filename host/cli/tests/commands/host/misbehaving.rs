@@ -92,7 +92,7 @@ fn an_endless_loop_traps_even_if_it_watches_the_clock() {
     let mut rig = Rig::new("", "");
     rig.limits.compute = Some(Duration::from_millis(100));
     for step in ["spin", "watch-the-clock"] {
-        assert_eq!(rig.start(&[step]).trap(), "it computed for 100ms without I/O; --limit-compute allows more");
+        assert_eq!(rig.start(&[step]).trap(), "it computed for 100ms without I/O");
     }
 }
 
@@ -107,6 +107,6 @@ fn waiting_is_not_computing() {
 fn memory_and_other_handles_trap_at_their_limits() {
     let mut rig = Rig::new("", "");
     rig.limits.memory = 8 << 20;
-    assert_eq!(rig.start(&["grow"]).trap(), "it needs more than 8.0 MiB of memory; --limit-memory allows more");
+    assert_eq!(rig.start(&["grow"]).trap(), "it needs more than 8.0 MiB of memory");
     assert!(rig.start(&["hoard-streams"]).trap().contains("handle limit"));
 }
