@@ -7,7 +7,7 @@ use usbstack_storage::{Disk, ErrorKind, Result};
 
 use super::{ClusterSet, Mend, Mender};
 use crate::heap::Link;
-use crate::{Layout, MAX_FOLDER_SIZE, Stream, Table};
+use crate::{Layout, MAX_FOLDER_SIZE, Stream, Table, Width};
 
 /// The pieces of one file or folder: enough for 4 GiB in clusters of 4 KiB, no two of them adjacent.
 pub const MAX_RUNS: usize = 1 << 20;
@@ -148,7 +148,7 @@ impl<D: Disk, F: Mend> Mender<D, F> {
         let ending = loop {
             self.step(1)?;
             let (cluster, is_last) = (run.end - 1, runs.length + (run.end - run.start) == wanted);
-            let mut link = self.heap.geometry.table.follow(&mut self.heap.store, cluster)?;
+            let mut link = self.link_after(cluster)?;
             if matches!(link, Link::Broken) && self.is_bad(cluster)? {
                 break Ending::Bad;
             }
@@ -175,6 +175,15 @@ impl<D: Disk, F: Mend> Mender<D, F> {
         runs.push(run).map(|()| Trace { runs, ending, borrowed })
     }
 
+    /// The driver takes any of FAT's eight end marks, but exFAT has only the last (section 4.1.3).
+    fn link_after(&mut self, cluster: u32) -> Result<Link> {
+        let (table, store) = (self.heap.geometry.table, &mut self.heap.store);
+        Ok(match table.follow(store, cluster)? {
+            Link::End if table.width == Width::Exfat && table.get(store, cluster)? != u32::MAX => Link::Broken,
+            link => link,
+        })
+    }
+
     fn link_in_a_copy(&mut self, cluster: u32) -> Result<Link> {
         let table = self.heap.geometry.table;
         for distance in &self.heap.geometry.mirrors {
@@ -187,9 +196,12 @@ impl<D: Disk, F: Mend> Mender<D, F> {
         Ok(Link::Broken)
     }
 
+    pub(super) fn bad_mark(&self) -> u32 {
+        self.heap.geometry.table.width.end_of_chain() - 8
+    }
+
     pub(super) fn is_bad(&mut self, cluster: u32) -> Result<bool> {
-        let table = self.heap.geometry.table;
-        Ok(table.get(&mut self.heap.store, cluster)? == table.width.end_of_chain() - 8)
+        Ok(self.heap.geometry.table.get(&mut self.heap.store, cluster)? == self.bad_mark())
     }
 
     /// Charges for a stream whose clusters were seen before.
@@ -216,7 +228,7 @@ impl<D: Disk, F: Mend> Mender<D, F> {
             let table = self.heap.geometry.table;
             match clusters.peek() {
                 Some(&next) => self.set_link(cluster, next)?,
-                None if matches!(table.follow(&mut self.heap.store, cluster)?, Link::End) => {}
+                None if matches!(self.link_after(cluster)?, Link::End) => {}
                 None => self.set_link(cluster, table.width.end_of_chain())?,
             }
         }

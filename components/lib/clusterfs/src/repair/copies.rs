@@ -78,8 +78,8 @@ impl<D: Disk, F: Mend> Mender<D, F> {
     /// Writes sectors that may be bad, which makes many drives replace them. Gives whether they then read back.
     pub fn rewrite(&mut self, offset: u64, bytes: &[u8]) -> Result<bool> {
         self.mark_dirty()?;
-        self.disk.put(offset, bytes)?;
-        Ok(self.disk.try_get(offset, bytes.len())?.is_some_and(|read| read == bytes))
+        Ok(self.disk.try_put(offset, bytes, true)?
+            && self.disk.try_get(offset, bytes.len())?.is_some_and(|read| read == bytes))
     }
 
     /// Makes the other copies equal to the first.

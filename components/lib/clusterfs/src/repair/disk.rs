@@ -12,6 +12,8 @@ use usbstack_storage::{
 const MAX_OVERLAY: usize = 32 << 20;
 /// What a block of the overlay costs before its bytes.
 const BLOCK_OVERHEAD: usize = 48;
+/// What a `Device` error becomes if a write caused it.
+const WRITE_FAILED: ErrorKind = ErrorKind::Other;
 
 /// Clones share the disk. A `Device` error from it always means that a read failed.
 pub struct SharedDisk<D>(Rc<RefCell<State<D>>>);
@@ -49,7 +51,7 @@ impl Overlay {
 }
 
 fn write_failure(error: Error) -> Error {
-    if error.kind == ErrorKind::Device { ErrorKind::Other.because(format!("a write failed: {error}")) } else { error }
+    if error.kind == ErrorKind::Device { WRITE_FAILED.because(format!("a write failed: {error}")) } else { error }
 }
 
 impl<D: Disk> State<D> {
@@ -109,6 +111,16 @@ impl<D: Disk> SharedDisk<D> {
     /// Writes what the repair never reads again, so a dry run need not keep it.
     pub(super) fn put_bulk(&mut self, offset: u64, bytes: &[u8]) -> Result<()> {
         self.put(offset, if self.is_dry_run() { &[] } else { bytes })
+    }
+
+    /// Writes and waits. Gives false if the device fails this very write.
+    pub(super) fn try_put(&mut self, offset: u64, bytes: &[u8], is_read_again: bool) -> Result<bool> {
+        self.flush()?;
+        let written = if is_read_again { self.put(offset, bytes) } else { self.put_bulk(offset, bytes) };
+        match written.and_then(|()| self.flush()) {
+            Err(error) if error.kind == WRITE_FAILED => Ok(false),
+            written => written.map(|()| true),
+        }
     }
 
     /// Goes to the device, which shows the host that we are at work, and brings word of Ctrl-C.

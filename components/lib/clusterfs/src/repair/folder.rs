@@ -77,12 +77,11 @@ impl<D: Disk, F: Mend> Mender<D, F> {
 
     /// The bytes of the disk from a slot to the end of its run.
     fn extent(&self, folder: &Folder, index: u32) -> std::ops::Range<u64> {
-        let (geometry, offset) = (&self.heap.geometry, u64::from(index) * SLOT_SIZE);
-        if let Layout::Region(start) = folder.stream.layout {
-            return start + offset..start + folder.stream.size;
+        let offset = u64::from(index) * SLOT_SIZE;
+        match folder.stream.layout {
+            Layout::Region(start) => start + offset..start + folder.stream.size,
+            _ => self.extent_at(&folder.runs, offset),
         }
-        let run = folder.runs.at((offset / geometry.size_of(1)) as u32);
-        geometry.offset_of(run.start) + offset % geometry.size_of(1)..geometry.offset_of(run.end)
     }
 
     pub(super) fn slot(&mut self, folder: &Folder, index: u32) -> Result<(Slot, u64)> {
@@ -169,8 +168,8 @@ impl<D: Disk, F: Mend> Mender<D, F> {
         if record.kind == EntryKind::File || !exists {
             return Ok(!exists && (size > 0 || record.kind == EntryKind::Directory));
         }
-        let slot: Slot = self.heap.store.get(self.heap.geometry.offset_of(first))?;
-        Ok(!matches!(self.format.examine(&[slot], false).0, Piece::Dot))
+        let slots: [Slot; 2] = self.heap.store.get(self.heap.geometry.offset_of(first))?;
+        Ok(!slots.iter().any(|&slot| matches!(self.format.examine(&[slot], false).0, Piece::Dot)))
     }
 
     pub(super) fn record_of(&self, set: &[Slot]) -> Result<Record> {

@@ -1,11 +1,15 @@
 //! Taking free clusters, and copying into them.
 
+use std::ops::Range;
+
 use usbstack_storage::{Disk, ErrorKind, Result};
 
 use super::{Kind, Mend, Mender, Runs, counted};
 use crate::{Layout, SECTOR, Stream, Width};
 
 const BYTES_PER_COPY: u64 = 1 << 20;
+/// For one copy, which starts again after each.
+const MAX_BAD_CLUSTERS: usize = 32;
 /// Folders that share subfolders can stand for exponentially many files. So one repair makes at most this many
 /// copies, of at most so many times the clusters that were in use, or else this many bytes.
 const MAX_COPIES: u32 = 100_000;
@@ -90,10 +94,8 @@ impl<D: Disk, F: Mend> Mender<D, F> {
 
     /// A zeroed cluster that is a chain of its own.
     pub(super) fn folder_cluster(&mut self) -> Result<Runs> {
-        let runs = self.take(1, true)?;
-        let start = self.heap.geometry.offset_of(runs.first());
-        self.heap.store.clear(start..start + self.heap.geometry.size_of(1))?;
-        self.heap.store.medium().barrier()?;
+        let size = self.heap.geometry.size_of(1);
+        let runs = self.take_filled(1, size, true, |_, _, length| Ok(vec![0; length as usize]))?;
         self.enchain(&runs).map(|()| runs)
     }
 
@@ -111,17 +113,16 @@ impl<D: Disk, F: Mend> Mender<D, F> {
             keep -= 1;
         }
         self.allow_copy(length - keep)?;
-        let fresh = self.take(length - keep, false)?;
+        let (geometry, written) = (&self.heap.geometry, if is_folder { u64::MAX } else { stream.valid });
+        let end = written.min(geometry.size_of(length.min(old.length()))).next_multiple_of(geometry.sector_size.into());
+        let start = geometry.size_of(keep);
+        let fresh = self.take_filled(length - keep, end.saturating_sub(start), is_folder, |mender, offset, most| {
+            let source = mender.extent_at(old, start + offset);
+            mender.disk.get(source.start, most.min(source.end - source.start) as usize)
+        })?;
         let mut runs = old.clone();
         runs.truncate(keep);
         runs.append(&fresh)?;
-        let geometry = &self.heap.geometry;
-        let written = if is_folder { u64::MAX } else { stream.valid };
-        let end = written.min(geometry.size_of(length.min(old.length()))).next_multiple_of(geometry.sector_size.into());
-        if let Err(error) = self.copy(old, &runs, geometry.size_of(keep)..end, is_folder) {
-            fresh.iter().try_for_each(|run| self.used.remove(run.clone()).and(self.owned.remove(run)))?;
-            return Err(error);
-        }
         self.enchain(&fresh)?;
         self.commit()?;
         self.link(&runs)?;
@@ -148,20 +149,70 @@ impl<D: Disk, F: Mend> Mender<D, F> {
         Ok(())
     }
 
-    fn copy(&mut self, from: &Runs, to: &Runs, mut bytes: std::ops::Range<u64>, is_folder: bool) -> Result<()> {
-        self.commit()?;
-        self.mark_dirty()?;
-        while !bytes.is_empty() {
-            let (geometry, size) = (&self.heap.geometry, self.heap.geometry.size_of(1));
-            let [source, target] = [from, to].map(|runs| {
-                let run = runs.at((bytes.start / size) as u32);
-                geometry.offset_of(run.start) + bytes.start % size..geometry.offset_of(run.end)
-            });
-            let length = [&source, &target, &bytes].iter().fold(BYTES_PER_COPY, |most, at| most.min(at.end - at.start));
-            let data = self.disk.get(source.start, length as usize)?;
-            if is_folder { self.disk.put(target.start, &data) } else { self.disk.put_bulk(target.start, &data) }?;
-            bytes.start += length;
+    /// The bytes of the disk from `offset` in these clusters to the end of a run.
+    pub(super) fn extent_at(&self, runs: &Runs, offset: u64) -> Range<u64> {
+        let (geometry, size) = (&self.heap.geometry, self.heap.geometry.size_of(1));
+        let run = runs.at((offset / size) as u32);
+        geometry.offset_of(run.start) + offset % size..geometry.offset_of(run.end)
+    }
+
+    /// Takes clusters and writes their first `size` bytes. `source` gives those at an offset, up to a length.
+    fn take_filled(
+        &mut self,
+        count: u32,
+        size: u64,
+        is_folder: bool,
+        mut source: impl FnMut(&mut Self, u64, u64) -> Result<Vec<u8>>,
+    ) -> Result<Runs> {
+        for _ in 0..MAX_BAD_CLUSTERS {
+            let runs = self.take(count, false)?;
+            self.commit()?;
+            self.mark_dirty()?;
+            let (mut offset, mut outcome) = (0, Ok(None));
+            while offset < size && matches!(outcome, Ok(None)) {
+                let target = self.extent_at(&runs, offset);
+                let most = BYTES_PER_COPY.min(size - offset).min(target.end - target.start);
+                outcome = source(self, offset, most).and_then(|bytes| {
+                    offset += bytes.len() as u64;
+                    self.put_or_find_bad(target.start, &bytes, is_folder)
+                });
+            }
+            if is_folder {
+                self.refresh()?;
+            }
+            if matches!(outcome, Ok(None)) {
+                return Ok(runs);
+            }
+            runs.iter().try_for_each(|run| self.used.remove(run.clone()).and(self.owned.remove(run)))?;
+            outcome?.into_iter().try_for_each(|cluster| self.mark_bad(cluster))?;
         }
-        if is_folder { self.refresh() } else { Ok(()) }
+        Err(ErrorKind::Limit.because(format!("{MAX_BAD_CLUSTERS} free clusters in a row could not be written")))
+    }
+
+    /// Gives the first cluster that the device refuses, if there is one.
+    fn put_or_find_bad(&mut self, offset: u64, bytes: &[u8], is_folder: bool) -> Result<Option<u32>> {
+        if self.disk.try_put(offset, bytes, is_folder)? {
+            return Ok(None);
+        }
+        let size = bytes.len().min(self.heap.geometry.cluster_size as usize);
+        for (offset, part) in (offset..).step_by(size).zip(bytes.chunks(size)) {
+            if !self.disk.try_put(offset, part, is_folder)? {
+                return Ok(self.heap.geometry.cluster_at(offset));
+            }
+        }
+        Ok(None)
+    }
+
+    fn mark_bad(&mut self, cluster: u32) -> Result<()> {
+        self.set_link(cluster, self.bad_mark())?;
+        self.format.mark(&mut self.heap, cluster..cluster + 1, true)?;
+        self.used.insert(cluster..cluster + 1)?;
+        self.commit()?;
+        self.log.mended(
+            Kind::BadCluster,
+            None,
+            format_args!("free cluster {cluster} takes no writes; it is marked as bad"),
+        );
+        Ok(())
     }
 }

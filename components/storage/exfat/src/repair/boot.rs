@@ -1,7 +1,7 @@
 //! The main and backup boot regions (section 3). Each is restored from the other.
 
+use usbstack_clusterfs::Geometry;
 use usbstack_clusterfs::repair::{Kind, Mender};
-use usbstack_clusterfs::{Geometry, damaged};
 use usbstack_storage::{Disk, ErrorKind, Result};
 
 use crate::boot::{self, BootSector, FLAGS_OFFSET, PERCENT_IN_USE_OFFSET, REGION_SECTORS};
@@ -18,13 +18,10 @@ fn sound_region<D: Disk>(mender: &mut Mender<D, ExfatFormat>, offset: usize) -> 
     }
 }
 
+/// A main region with a right checksum counts, whatever the backup says.
 pub fn mend_main<D: Disk>(mender: &mut Mender<D, ExfatFormat>) -> Result<()> {
     let size = region_size(&mender.heap.geometry);
     if sound_region(mender, 0)?.is_some() {
-        let backup = sound_region(mender, size)?.and_then(|backup| backup.geometry().ok());
-        if backup.is_some_and(|backup| !mender.has_layout(&backup)) {
-            mender.disk.forbid_writes(damaged("its boot sector and the backup give different layouts"));
-        }
         return Ok(());
     }
     let mut region = mender.disk.get(size as u64, size)?;

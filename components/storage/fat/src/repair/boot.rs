@@ -1,10 +1,11 @@
 //! The boot sector, its backup, the FSInfo sector and the table's two reserved entries.
 
-use usbstack_clusterfs::repair::{Kind, Mender};
-use usbstack_clusterfs::{Phase, Table, Width, damaged};
-use usbstack_storage::{Disk, ErrorKind, Result};
+use usbstack_clusterfs::repair::{Cursor, Kind, Mender, Piece};
+use usbstack_clusterfs::{Phase, Record, SLOT, Slot, Table, Width, damaged};
+use usbstack_storage::{Disk, EntryKind, ErrorKind, Result};
 use zerocopy::{FromBytes, IntoBytes};
 
+use super::sets;
 use crate::boot::{BACKUP_SECTOR, BootSector, Fat32Parameters, FsInfo, Parameters, SIZE};
 use crate::format::FatFormat;
 
@@ -50,7 +51,29 @@ pub fn mend_main<D: Disk>(mender: &mut Volume<D>) -> Result<()> {
     if !has_tables(mender)? {
         mender.disk.forbid_writes(damaged("no allocation table starts where its boot sector says"));
     }
+    match has_folders(mender) {
+        Ok(false) => mender.disk.forbid_writes(damaged("its folders are not where its boot sector says")),
+        Err(error) if error.kind != ErrorKind::Device => return Err(error),
+        _ => {}
+    }
     Ok(())
+}
+
+/// Whether the root's folders start as folders do. With a wrong cluster size or root size, none does.
+fn has_folders<D: Disk>(mender: &mut Volume<D>) -> Result<bool> {
+    let (root, mut cursor, mut strangers) = (mender.root()?, Cursor::default(), 0);
+    while let Some((_, piece)) = mender.next(&root, &mut cursor)? {
+        let Piece::Entry(Record { kind: EntryKind::Directory, stream, .. }) = piece else { continue };
+        if mender.heap.geometry.table.all_clusters().contains(&stream.first) {
+            let slots: [Slot; SIZE / SLOT] = mender.heap.store.get(mender.heap.geometry.offset_of(stream.first))?;
+            if slots.iter().any(|slot| sets::is_dot_of(slot, stream.first, mender.format.width)) {
+                return Ok(true);
+            }
+            strangers += 1;
+        }
+    }
+    // One alone may just be damaged.
+    Ok(strangers < 2 && (root.stream.size > 0 || mender.format.boot.fat32.is_some()))
 }
 
 fn restore_main<D: Disk>(mender: &mut Volume<D>, size: u64) -> Result<()> {

@@ -102,3 +102,9 @@ pub fn is_dot(slot: &Slot, expected: &Slot, width: Width) -> bool {
         && entry.attributes & (DIRECTORY | VOLUME_ID) == DIRECTORY
         && entry.case & NO_SHORT_NAME == 0
 }
+
+/// Whether `slot` is the "." of the folder that starts at this cluster.
+pub fn is_dot_of(slot: &Slot, cluster: u32, width: Width) -> bool {
+    let entry = short(&[*slot]);
+    entry.name == DOT && first_cluster(&entry, width) == cluster
+}
