@@ -32,6 +32,7 @@ test-long: build
     @# Alone, because it must keep up with 8000 reports a second.
     cargo test {{ all }} --test long gamepad_8khz::
     USBSTACK_MUTATIONS=100000 cargo test {{ all }} --test volumes mutated_metadata
+    USBSTACK_REPAIR_EVERY=1 USBSTACK_REPAIR_MUTATIONS=5000 cargo test {{ all }} --test volumes -- repair::power_cut repair::mutations
 
 # Test against a real Linux kernel in QEMU; the first run needs root or sudo, on Debian
 test-kernel *modules: build
@@ -64,6 +65,11 @@ test-hid folder:
 # Check the names of other formats against blkid, on a folder of disk images that has them in other/*.xz
 test-signatures folder:
     USBSTACK_IMAGES="$(realpath "$1")" cargo test {{ all }} --test volumes -- --ignored signatures
+
+# Test repair on a folder of fsck.exfat's and fsck.fat's damaged images
+test-images folder:
+    @tools/need {{ disk_tools }} xz:xz-utils xxd
+    USBSTACK_IMAGES="$(realpath "$1")" cargo test {{ all }} --test repair_images -- --nocapture
 
 # Test the archive and `cargo install --git`, outside the checkout
 test-packaging: build

@@ -2,8 +2,10 @@
 
 mod hostile;
 mod model;
+mod repairs;
 mod tree;
 
 pub use hostile::{Reached, reseal, set_checksum, walk};
 pub use model::{Promise, Workload};
+pub use repairs::{Memory, Readable, assert_kept, faults, readable, repair};
 pub use tree::{Files, Tree, tree_of_folder};

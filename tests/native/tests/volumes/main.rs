@@ -36,6 +36,7 @@ mod names;
 mod power_cut;
 mod raw;
 mod reading;
+mod repair;
 mod scale;
 mod signatures;
 mod stick;

@@ -12,7 +12,7 @@ const QUICK_COUNT: u64 = 2000;
 const EDGES: [u32; 10] = [0, 1, 2, 0x7F, 0x85, 0xFFF, 0xFFFF, 0x0FFF_FFF7, 0x7FFF_FFFF, u32::MAX];
 
 /// An image, and the offsets of the 32-byte pieces that hold its metadata.
-fn sample<V: Volume>(image: &Image<V>) -> (Vec<u8>, Vec<usize>) {
+pub fn sample<V: Volume>(image: &Image<V>) -> (Vec<u8>, Vec<usize>) {
     image.change(|fs| {
         for folder in ["/photos", "/photos/2024", "/Empty folder"] {
             fs.make(folder, EntryKind::Directory)?;
@@ -34,7 +34,7 @@ fn sample<V: Volume>(image: &Image<V>) -> (Vec<u8>, Vec<usize>) {
     (bytes, pieces)
 }
 
-fn mutate(rng: &mut Rng, bytes: &mut Vec<u8>, pieces: &[usize]) {
+pub fn mutate(rng: &mut Rng, bytes: &mut Vec<u8>, pieces: &[usize]) {
     for _ in 0..rng.u8(1..5) {
         let [piece, other] = [(); 2].map(|()| pieces[rng.usize(..pieces.len())]);
         let (byte, word) = (piece + rng.usize(..32), piece + 2 * rng.usize(..15));

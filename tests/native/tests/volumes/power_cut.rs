@@ -9,7 +9,7 @@ use usbstack_testkit::{Call, tool};
 
 use crate::image::{Image, MIB, exfat, fat};
 
-const STEPS: usize = 700;
+pub const STEPS: usize = 700;
 const MIN_CUTS: usize = 1000;
 /// The repair tool is run at one cut in this many.
 const REPAIR_EVERY: usize = 40;
@@ -94,7 +94,7 @@ fn cut_everywhere<V: Volume>(live: &Image<V>, seed: u64, replay: &Image<V>) -> u
     cuts
 }
 
-fn seeds() -> std::ops::Range<u64> {
+pub fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("USBSTACK_POWER_CUT_SEEDS").map_or(1, |count| count.parse().unwrap())
 }
 
