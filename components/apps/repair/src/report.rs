@@ -97,7 +97,7 @@ mod tests {
     use super::*;
 
     fn report(mended: &[bool], writable: bool) -> RepairReport {
-        let id = DiskId { unit: 0, partition: 2 };
+        let id = DiskId { partition: 2, ..DiskId::default() };
         let disk = DiskInfo { id, description: String::new(), start: 0, size: 0, block_size: 512, writable: true };
         let (format, label) = ("exFAT".into(), "\u{1b}[2J".into());
         let (serial, root, cluster_size, capacity, max_file_size) = Default::default();

@@ -69,7 +69,7 @@ pub fn assert_kept(before: &Readable, after: &Readable, findings: &[Finding]) {
         let is_noise = |name: &str| {
             name.starts_with('.')
                 || name.ends_with('.')
-                || name.contains(|c: char| c.is_control() || r#""*:<>?\|"#.contains(c))
+                || name.contains(|c: char| c.is_control() || r#""%*:<>?\|"#.contains(c))
         };
         let was_noise = findings.iter().any(|finding| finding.kind == "stray-entries") && path.split('/').any(is_noise);
         if was_noise && content.as_ref().is_none_or(Vec::is_empty) {

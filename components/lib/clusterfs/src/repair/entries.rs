@@ -83,8 +83,7 @@ impl<D: Disk, F: Mend> Mender<D, F> {
         }
         if later.strays > 0 {
             self.commit()?;
-            let message = format!("{} belonged to no file; it is cleared", counted(later.strays, "slot"));
-            let message = if later.strays == 1 { message } else { message.replace("it is", "they are") };
+            let message = format!("it had {} that belonged to no file, now cleared", counted(later.strays, "slot"));
             self.log.mended(Kind::StrayEntries, Some(&folder.path), message);
         }
         for (index, keeps_name, keeps_short_name) in later.flawed {

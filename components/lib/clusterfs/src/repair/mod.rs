@@ -36,6 +36,8 @@ use crate::damaged;
 /// One round can uncover work for the next, as when it brings back a folder that holds more damage.
 const MAX_ROUNDS: usize = 32;
 
+type Step<'a, M> = &'a dyn Fn(&mut M) -> Result<()>;
+
 /// Repairs the volume that [`open`](crate::open) would read.
 pub fn repair<F: Mend, B: Block>(block: &B, selector: Selector, options: RepairOptions) -> Result<RepairReport> {
     let RepairOptions { dry_run, now, max_transfer } = options;
@@ -56,7 +58,7 @@ impl<D: Disk, F: Mend> Mender<D, F> {
         if !self.is_whole() {
             return Ok(());
         }
-        let steps: [&dyn Fn(&mut Self) -> Result<()>; 7] = [
+        let steps: [Step<Self>; 7] = [
             &F::mend_boot,
             &Self::compare_copies,
             &Self::mend_tree,
