@@ -8,5 +8,6 @@ mod emulated_stick;
 mod files;
 mod gamepad;
 mod host;
+mod repair;
 mod serial;
 mod usbip;

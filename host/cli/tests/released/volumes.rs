@@ -54,3 +54,13 @@ fn each_volume_holds_its_files_and_takes_writes() {
 fn all_five_files_read_from_the_volume_that_was_cut_in_a_move() {
     assert_holds_its_files_wherever_the_move_left_them(&unpacked("exfat-cut-in-a-move"));
 }
+
+#[test]
+fn repair_keeps_all_five_files_of_the_volume_that_was_cut_in_a_move() {
+    let folder = unpacked("exfat-cut-in-a-move");
+    assert!(folder.usbstack("-i stick.img mkdir ::/new").fails(1).contains("usbstack repair"));
+    assert!(folder.usbstack("-i stick.img repair").succeeds().contains("a move was cut short"));
+    folder.usbstack("-i stick.img mkdir ::/new").succeeds();
+    folder.sh("fsck.exfat -n stick.img").succeeds();
+    assert_holds_its_files_wherever_the_move_left_them(&folder);
+}
