@@ -102,8 +102,8 @@ impl Files {
             Crossing::Lines => Form::Lines,
             Crossing::HandOff => Form::Held,
         };
-        let (root, payload) = (volume.info().root, Payload::Bytes(Vec::new()));
-        let mut run = Run { job: self, volume: RefCell::new(volume), root, form, payload, done: Done::default(), now };
+        let (root, buffer) = (volume.info().root, Vec::new());
+        let mut run = Run { job: self, volume: RefCell::new(volume), root, form, buffer, done: Done::default(), now };
         let nanoseconds = run.work()?;
         Ok(Outcome { done: run.done, nanoseconds, arrivals: Vec::new() })
     }
@@ -114,8 +114,8 @@ struct Run<'a, F> {
     volume: RefCell<F>,
     root: EntryId,
     form: Form,
-    /// Used again while its length suits, so that making data costs next to nothing.
-    payload: Payload,
+    /// What the next write is made in.
+    buffer: Vec<u8>,
     done: Done,
     now: Clock,
 }
@@ -188,14 +188,14 @@ impl<F: FileSystem> Run<'_, F> {
         self.volume.get_mut().set_size(file, size)?;
         for offset in (0..size).step_by(WRITE as usize) {
             let length = WRITE.min(size - offset) as usize;
-            if self.payload.len() != length {
-                self.payload = Payload::Bytes(vec![0; length]);
-            }
-            let Payload::Bytes(bytes) = &mut self.payload else { unreachable!("it was made as bytes") };
-            content.fill(offset, bytes);
-            // As `usbstack cp` does, each write is packed anew for the links.
-            let packed = (self.form != Form::Bytes).then(|| Payload::copy_of(bytes));
-            self.volume.get_mut().write(file, offset, packed.as_ref().unwrap_or(&self.payload))?;
+            self.buffer.resize(length, 0);
+            content.fill(offset, &mut self.buffer);
+            // As `usbstack cp` does, each write is packed anew for the links. With no link, the driver takes the buffer.
+            let payload = match self.form {
+                Form::Bytes => Payload::Bytes(std::mem::replace(&mut self.buffer, vec![0; length])),
+                _ => Payload::copy_of(&self.buffer),
+            };
+            self.volume.get_mut().write_owned(file, offset, payload)?;
         }
         self.done.add(size);
         Ok(())

@@ -28,6 +28,12 @@ pub struct Common {
 pub struct StorageArgs {
     #[command(flatten)]
     pub disk: DiskArgs,
+    #[command(flatten)]
+    names: NameArgs,
+}
+
+#[derive(clap::Args)]
+pub struct NameArgs {
     /// Read FAT's short names in this code page, such as 932 [default: 437]
     #[arg(long, value_name = "NUMBER")]
     codepage: Option<u16>,
@@ -43,9 +49,8 @@ pub struct Context {
 impl Context {
     /// Does `work`, and then lets go of the devices.
     pub fn with(invocation: &Invocation, work: impl FnOnce(&Self) -> Result<Status>) -> Result<Status> {
-        let (Common { devices, mut parts, limits }, StorageArgs { disk, codepage }) =
-            (invocation.get(), invocation.get());
-        codepage.into_iter().for_each(|number| parts.settings.add("usbstack:fat", "codepage", number));
+        let (Common { devices, mut parts, limits }, StorageArgs { disk, names }) = (invocation.get(), invocation.get());
+        names.codepage.into_iter().for_each(|number| parts.settings.add("usbstack:fat", "codepage", number));
         let context = Self { devices, disk, parts: Parts::new(parts)?, runner: Runner::new(limits) };
         staging::refuse_stdout_onto(&context.files_in_use())?;
         context.devices.refuse_capture_onto(context.parts.files())?;

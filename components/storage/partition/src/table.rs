@@ -96,16 +96,20 @@ impl Table {
         self.check_whole()?;
         let overlaps = |other: &Range<u64>| other.start < partition.span.end && partition.span.start < other.end;
         let mut others = self.partitions.iter().filter(|other| other.number != partition.number);
-        let fault = if partition.span.end > blocks(unit) {
-            "runs past the end of the disk".into()
-        } else if self.reserved.iter().any(overlaps) {
+        let number = partition.number;
+        if partition.span.end > blocks(unit) {
+            let cause = "the disk or image is too short for it, so it can be read but not written";
+            return Err(
+                ErrorKind::Damaged.because(format!("partition {number} runs past the end of the disk: {cause}"))
+            );
+        }
+        let fault = if self.reserved.iter().any(overlaps) {
             "overlaps the partition table".into()
         } else if let Some(other) = others.find(|other| overlaps(&other.span)) {
             format!("overlaps partition {}", other.number)
         } else {
             return Ok(());
         };
-        let number = partition.number;
         Err(ErrorKind::Damaged.because(format!("partition {number} {fault}; repair the table before writing")))
     }
 

@@ -3,7 +3,7 @@ use clap::CommandFactory;
 use usbstack_catalogue::REPAIR;
 use usbstack_repair_app::{Arguments, Options};
 
-use crate::context::Context;
+use crate::context::{Context, NameArgs};
 use crate::invocation::Invocation;
 use crate::runner::Io;
 use crate::stick::{self, Wiring};
@@ -11,6 +11,7 @@ use crate::{Status, zone};
 
 pub fn run(invocation: &Invocation) -> Result<Status> {
     let options: Options = invocation.get();
+    invocation.warn_unused::<NameArgs>("on `repair`, which keeps short names as they are");
     Context::with(invocation, |context| {
         let Wiring { stick, file, selector } = stick::wiring(context, REPAIR, !options.dry_run)?;
         let mut arguments = invocation.forward(&["repair"], &Arguments::command());

@@ -155,10 +155,15 @@ impl Volume<'_> {
         self.matched.is_empty() && self.format.is_none()
     }
 
+    /// `format` for a list, where "an LVM physical volume" needs no article.
+    pub fn format_name(&self) -> Option<&str> {
+        self.format.as_deref().map(|name| name.trim_start_matches("a ").trim_start_matches("an "))
+    }
+
     /// Such as `partition 2 (NTFS, 14.2 GiB)`. `format` is what a driver has called it.
     pub fn describe(&self, format: Option<&str>) -> String {
         let matched = self.matched.first().map(|driver| driver.package());
-        let format = format.or(self.format.as_deref()).or(matched).unwrap_or("unknown format");
+        let format = format.or(self.format_name()).or(matched).unwrap_or("unknown format");
         let hidden = if self.hidden { ", hidden" } else { "" };
         format!("{} ({format:.40}, {}{hidden})", place(self.disk.id), ByteSize(self.disk.size))
     }

@@ -60,7 +60,7 @@ impl<'a, F: FileSystem> StickSide<'a, F> {
                 self.stick.commit()?;
                 self.stick.volume().set_size(file.id, like.size.max(offset))?;
             }
-            self.stick.volume().write(file.id, offset, &Payload::copy_of(bytes))?;
+            self.stick.volume().write_owned(file.id, offset, Payload::copy_of(bytes))?;
             self.stick.commits().wrote(bytes.len());
             offset += bytes.len() as u64;
             Ok(())

@@ -218,7 +218,7 @@ impl Volume {
             size: volume.disk.size,
             role: volume.role.clone(),
             hidden: volume.hidden,
-            format: volume.format.clone(),
+            format: volume.format_name().map(String::from),
             layers: layers.collect(),
             ..Self::default()
         }
