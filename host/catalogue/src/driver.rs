@@ -72,7 +72,7 @@ impl Driver {
 
     /// As [`read`](Self::read), for a driver that is to join a catalogue, where it may not pass for a built-in one.
     pub fn added(file: &Path, bytes: Vec<u8>, origin: Origin) -> Result<Self, Error> {
-        let mut driver = Self::read(file, bytes, origin)?;
+        let driver = Self::read(file, bytes, origin)?;
         let name = driver.package();
         if let Some(namespace) = name.split(':').next().filter(|namespace| RESERVED.contains(namespace)) {
             return Err(Error(format!(
@@ -80,7 +80,9 @@ impl Driver {
                 file.display()
             )));
         }
-        driver.description.preferred = false;
+        if driver.description.preferred {
+            return Err(Error(format!("{}: `preferred` is only for built-in drivers", file.display())));
+        }
         Ok(driver)
     }
 

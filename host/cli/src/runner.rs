@@ -5,13 +5,16 @@ use std::cell::OnceCell;
 use anyhow::{Context as _, Result};
 use usbstack_runtime::wasmtime::component::Instance;
 use usbstack_runtime::wasmtime_wasi::WasiCtxBuilder;
-use usbstack_runtime::{Runtime, Sandbox, Settings};
+use usbstack_runtime::{Limits, Runtime, Sandbox, Settings};
 use usbstack_wasi_usb::{Grants, Rule, UsbCtx};
 
 use crate::devices::Devices;
 use crate::limits::LimitArgs;
 use crate::parts::Loaded;
 use crate::{FAILURE, INTERRUPTED, Status, complain, signals, stats, trap};
+
+/// Ends an added driver that reads for ever when it is asked about a volume. These could read 8 GB of tables.
+const MAX_TRIAL_TRANSFERS: u64 = 200_000;
 
 pub struct Runner {
     limits: LimitArgs,
@@ -60,11 +63,15 @@ impl Runner {
     }
 
     pub fn start(&self, stack: &Loaded, devices: &Devices, io: Io) -> Result<Started> {
+        self.start_within(self.limits.sandbox(), stack, devices, io)
+    }
+
+    fn start_within(&self, limits: Limits, stack: &Loaded, devices: &Devices, io: Io) -> Result<Started> {
         let runtime = self.runtime()?;
         let component = runtime.compile(stack.bytes()).with_context(|| format!("cannot load {}", stack.name))?;
         let usb = UsbCtx::new(devices.backend(), Grants::default().allow([Rule::All])).with_limits(self.limits.usb());
         let new = if io.stdin { Sandbox::with_stdin } else { Sandbox::new };
-        let mut sandbox = new(runtime, io.wasi, usb, self.limits.sandbox())?;
+        let mut sandbox = new(runtime, io.wasi, usb, limits)?;
         let signals = signals::stopping(sandbox.stop())?;
         let instance = sandbox.instantiate_with(&component, &stack.services);
         let instance = instance.map_err(|error| stack.unanswered_import().unwrap_or(error));
@@ -92,7 +99,10 @@ impl Runner {
         devices: &Devices,
         calls: impl FnOnce(&mut Sandbox, &Instance) -> Result<T>,
     ) -> Result<T> {
-        let mut started = self.start(stack, devices, Io::new(&[]))?;
+        let mut limits = self.limits.sandbox();
+        let has_added_driver = stack.parts().iter().any(|part| !part.package.starts_with("usbstack:"));
+        limits.transfers = has_added_driver.then_some(MAX_TRIAL_TRANSFERS);
+        let mut started = self.start_within(limits, stack, devices, Io::new(&[]))?;
         let answer = calls(&mut started.sandbox, &started.instance);
         let stop = started.sandbox.stop();
         drop(started);

@@ -9,7 +9,7 @@ use crate::engine::TICK;
 const MAX_TABLE_ELEMENTS: usize = 1 << 20;
 const MAX_MEMORIES: usize = 256;
 
-/// Past either of these a guest traps. The limits on USB are in its `UsbCtx`.
+/// Past any of these a guest traps. The limits on USB are in its `UsbCtx`.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Limits {
@@ -17,11 +17,13 @@ pub struct Limits {
     pub memory: u64,
     /// How long a guest may compute without I/O. `None` is for ever.
     pub compute: Option<Duration>,
+    /// How many USB transfers a guest may make, for one that should soon be done. `None` is any number.
+    pub transfers: Option<u64>,
 }
 
 impl Limits {
     /// 256 MiB and ten seconds.
-    pub const DEFAULT: Self = Self { memory: 256 << 20, compute: Some(Duration::from_secs(10)) };
+    pub const DEFAULT: Self = Self { memory: 256 << 20, compute: Some(Duration::from_secs(10)), transfers: None };
 }
 
 impl Default for Limits {
@@ -40,6 +42,9 @@ pub enum Exceeded {
     /// [`Limits::compute`], which was this.
     #[error("it computed for {0:?} without I/O")]
     Compute(Duration),
+    /// [`Limits::transfers`], which was this.
+    #[error("it made more than {0} USB transfers without answering")]
+    Transfers(u64),
 }
 
 /// What a guest has used of its limits.
@@ -61,8 +66,12 @@ impl Meter {
         self.ticks_without_io = 0;
     }
 
-    /// Called for each tick that finds the guest computing, with a count of its I/O so far.
-    pub fn tick(&mut self, io: u64) -> Result<()> {
+    /// Called for each tick that finds the guest computing, with counts of its I/O so far.
+    pub fn tick(&mut self, wasi_calls: u64, transfers: u64) -> Result<()> {
+        if let Some(limit) = self.limits.transfers.filter(|limit| transfers > *limit) {
+            return Err(Exceeded::Transfers(limit).into());
+        }
+        let io = wasi_calls + transfers;
         self.ticks_without_io = if io == self.io_seen { self.ticks_without_io.saturating_add(1) } else { 0 };
         self.io_seen = io;
         match self.limits.compute {

@@ -36,7 +36,7 @@ impl State {
     }
 
     pub(crate) fn tick(&mut self) -> wasmtime::Result<()> {
-        self.meter.tick(self.wasi_calls + self.usb.traffic().transfers)
+        self.meter.tick(self.wasi_calls, self.usb.traffic().transfers)
     }
 }
 

@@ -24,16 +24,15 @@ fn area(disk: DiskInfo) -> Area {
     Area { disk, role: None, hidden: false, matches: Vec::new(), format: None }
 }
 
+fn empty_unit(number: u8) -> Unit {
+    Unit { number, table: None, fault: None, warnings: Vec::new(), areas: Vec::new() }
+}
+
 pub fn find(selector: Selector, options: OpenOptions) -> Result<Vec<Unit>> {
     let disks = ImportedBlock.list_disks(selector)?;
     let mut units = Vec::new();
     for disks in disks.chunk_by(|one, other| one.id.unit == other.id.unit) {
-        let mut unit = Unit {
-            number: disks[0].id.unit,
-            table: None,
-            fault: None,
-            areas: disks.iter().cloned().map(area).collect(),
-        };
+        let mut unit = Unit { areas: disks.iter().cloned().map(area).collect(), ..empty_unit(disks[0].id.unit) };
         // A layer below that gives partitions has read the table itself.
         if let [whole] = disks
             && whole.id.partition == 0
@@ -57,6 +56,7 @@ fn read_table(unit: &mut Unit, whole: &DiskInfo, options: OpenOptions) -> Result
     match ImportedBlock.open(whole.id, options).and_then(Layout::read) {
         Ok(layout) => {
             (unit.table, unit.fault) = (layout.scheme.map(String::from), layout.unreadable);
+            unit.warnings = layout.warnings;
             let partitions = layout.partitions.into_iter();
             unit.areas.extend(partitions.map(|listed| Area {
                 role: listed.role.map(String::from),
@@ -78,7 +78,7 @@ fn add_failed(units: &mut Vec<Unit>, selector: Selector) -> Result<()> {
             Err(error) if ends_the_survey(&error) => return Err(error),
             // `no-disk` is also the answer for a unit that does not exist, and only the words tell them apart.
             Err(error) if error.kind != ErrorKind::NoDisk || error.message.ends_with("not a disk") => {
-                units.push(Unit { number, table: None, fault: Some(error), areas: Vec::new() });
+                units.push(Unit { fault: Some(error), ..empty_unit(number) });
             }
             _ if listed.iter().all(|&other| other < number) => break,
             _ => {}

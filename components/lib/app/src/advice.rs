@@ -20,6 +20,7 @@ const ADVICE: &[(&str, &str)] = &[
         "unmounted, but some changes may not have reached the stick",
         "run `usbstack repair` before you write to it again",
     ),
+    ("this stack is read-only", "`usbstack compose --write` gives the wiring of one that is not"),
     ("it needs repair before it takes writes", "run `usbstack repair`"),
 ];
 

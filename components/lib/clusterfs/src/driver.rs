@@ -31,7 +31,11 @@ pub fn open_with<F: Format, B: Block>(
         }
         ClusterFs::mount(format, store, geometry)
     })?;
-    if options.write { fs.into_writable() } else { Ok(fs) }
+    if options.write {
+        return fs.into_writable();
+    }
+    fs.warn_of_damage();
+    Ok(fs)
 }
 
 /// The name of what the disk holds, going by the signatures that can be read.

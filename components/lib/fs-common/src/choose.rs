@@ -26,7 +26,7 @@ pub fn open_first<B: Block, Mounted>(
             Ok(mounted) => return Ok(mounted),
             Err(error) if matches!(error.kind, ErrorKind::Interrupted | ErrorKind::Disconnected) => return Err(error),
             Err(error) if disks.len() > 1 || error.kind == ErrorKind::Unrecognized => {
-                failures.push(error.context(place(disk)))
+                failures.push(error.context(place(disk.id)))
             }
             Err(error) => failures.push(error),
         }
@@ -46,7 +46,7 @@ pub fn disk_to_format(block: &impl Block, selector: Selector) -> Result<DiskInfo
         [only] => only,
         // The first need not be the one that `open_first` gives.
         _ => {
-            let described = disks.iter().map(|disk| format!("{} ({} MiB)", place(disk), disk.size >> 20));
+            let described = disks.iter().map(|disk| format!("{} ({} MiB)", place(disk.id), disk.size >> 20));
             let all = described.collect::<Vec<_>>().join(", ");
             let message = format!("the drive has {all}, so it is not clear which to erase");
             return Err(ErrorKind::Ambiguous.because(message));
@@ -76,8 +76,9 @@ fn check_earlier_units(block: &impl Block, selector: Selector, chosen: DiskId) -
     Ok(())
 }
 
-fn place(disk: &DiskInfo) -> String {
-    match (disk.id.unit, disk.id.partition) {
+/// What messages call a disk, such as `partition 2`.
+pub fn place(id: DiskId) -> String {
+    match (id.unit, id.partition) {
         (unit, 0) => format!("unit {unit}"),
         (0, partition) => format!("partition {partition}"),
         (unit, partition) => format!("unit {unit} partition {partition}"),

@@ -27,7 +27,7 @@ mod page_cache;
 mod probe;
 mod signatures;
 
-pub use choose::{disk_to_format, open_first};
+pub use choose::{disk_to_format, open_first, place};
 pub use page_cache::{PAGE_SIZE, PageCache};
 pub use probe::{describe, identify, signature_areas};
 use usbstack_storage::{Error, ErrorKind};

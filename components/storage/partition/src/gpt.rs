@@ -147,13 +147,14 @@ impl Replica {
         Self::read(unit, lba)
     }
 
-    fn read_either<D: Disk>(unit: &mut Unit<D>) -> Result<Self> {
+    /// With the backup comes what is wrong with the primary.
+    fn read_either<D: Disk>(unit: &mut Unit<D>) -> Result<(Self, Option<Error>)> {
         let primary = match tolerate(Self::read(unit, PRIMARY_LBA))? {
-            Ok(replica) => return Ok(replica),
+            Ok(replica) => return Ok((replica, None)),
             Err(fault) => fault,
         };
         let backup = match tolerate(Self::read_backup(unit))? {
-            Ok(replica) => return Ok(replica),
+            Ok(replica) => return Ok((replica, Some(primary))),
             Err(fault) => fault,
         };
         Err(damaged(&match foreign_block_size(unit)? {
@@ -206,7 +207,8 @@ fn foreign_block_size<D: Disk>(unit: &mut Unit<D>) -> Result<Option<u32>> {
 
 /// A partition's number is its place in the array, counted from 1.
 pub fn read<D: Disk>(unit: &mut Unit<D>) -> Result<Table> {
-    let replica = Replica::read_either(unit)?;
+    let (replica, fault) = Replica::read_either(unit)?;
+    let warnings = Vec::from_iter(fault.map(|fault| format!("the GPT {fault}, so its backup is used")));
     let used =
         |entry: &Entry| entry.partition_type_guid != UNUSED && entry.starting_lba.get() <= entry.ending_lba.get();
     let partitions = replica.entries().enumerate().filter(|(_, entry)| used(entry)).map(|(index, entry)| {
@@ -222,12 +224,12 @@ pub fn read<D: Disk>(unit: &mut Unit<D>) -> Result<Table> {
     let header = &replica.head.header;
     let before = 0..header.first_usable_lba.get().max(PRIMARY_LBA + 1);
     let after = header.last_usable_lba.get().saturating_add(1)..u64::MAX;
-    Ok(Table { partitions: partitions.collect(), reserved: vec![before, after], unreadable: None })
+    Ok(Table { partitions: partitions.collect(), reserved: vec![before, after], unreadable: None, warnings })
 }
 
 /// 5.3.2: the backup is updated first, so that one replica is whole at every moment.
 pub fn set_basic_data<D: Disk>(unit: &mut Unit<D>, index: usize) -> Result<()> {
-    if Replica::read_either(unit)?.entries().nth(index).is_none_or(|entry| entry.partition_type_guid == BASIC_DATA) {
+    if Replica::read_either(unit)?.0.entries().nth(index).is_none_or(|entry| entry.partition_type_guid == BASIC_DATA) {
         return Ok(());
     }
     match (tolerate(Replica::read(unit, PRIMARY_LBA))?, tolerate(Replica::read_backup(unit))?) {

@@ -15,6 +15,8 @@ pub struct Layout {
     pub partitions: Vec<Listed>,
     /// Why part of the table could not be read, in which case it may have more partitions.
     pub unreadable: Option<Error>,
+    /// Damage that was worked around, in a line each.
+    pub warnings: Vec<String>,
 }
 
 /// One entry of a table.
@@ -42,6 +44,9 @@ impl Layout {
         });
         // Without entries, block 0 is not taken for an MBR.
         let scheme = (!table.is_absent()).then_some(if is_mbr { "MBR" } else { "GPT" });
-        Ok(Self { scheme, partitions: listed.collect(), unreadable: table.unreadable.clone() })
+        let cut_short = table.partitions.iter().find(|partition| partition.passes_end_of(&unit.info));
+        let cut_short = cut_short.map(|first| format!("the disk or image ends before partition {} does", first.number));
+        let warnings = table.warnings.iter().cloned().chain(cut_short).collect();
+        Ok(Self { scheme, partitions: listed.collect(), unreadable: table.unreadable.clone(), warnings })
     }
 }

@@ -96,19 +96,26 @@ impl Entry {
 pub fn read<D: Disk>(unit: &mut Unit<D>, master: &Record) -> Result<Table> {
     let mut partitions: Vec<_> = master.used().map(|(slot, entry)| entry.partition(slot as u32 + 1, 0, slot)).collect();
     let mut records = vec![0];
-    let (mut number, mut unreadable) = (FIRST_LOGICAL, None);
+    let (mut number, mut unreadable, mut warnings) = (FIRST_LOGICAL, None, Vec::new());
     for extended in master.used().filter(|(_, entry)| entry.is_extended()).map(|(_, entry)| entry.span(0)) {
         let mut next = Some(extended.start);
         // A chain that breaks or loops keeps the partitions before the fault.
-        while let Some(lba) = next.filter(|lba| records.len() <= MAX_EXTENDED_RECORDS && !records.contains(lba)) {
+        while let Some(lba) = next {
+            if records.len() > MAX_EXTENDED_RECORDS || records.contains(&lba) {
+                warnings.push(broken_chain(lba));
+                break;
+            }
             let record = match Record::read(unit, lba) {
                 Err(error) if error.kind == ErrorKind::Device => {
                     unreadable = Some(error);
-                    None
+                    break;
                 }
                 record => record?,
             };
-            let Some(record) = record else { break };
+            let Some(record) = record else {
+                warnings.push(broken_chain(lba));
+                break;
+            };
             records.push(lba);
             // Some tools leave junk in the last two slots.
             let plausible = |slot: usize, entry: &Entry| slot < 2 || entry.span(lba).end <= extended.end;
@@ -121,7 +128,11 @@ pub fn read<D: Disk>(unit: &mut Unit<D>, master: &Record) -> Result<Table> {
                 record.used().find(|(_, entry)| entry.is_extended()).map(|(_, link)| link.span(extended.start).start);
         }
     }
-    Ok(Table { partitions, reserved: records.into_iter().map(|lba| lba..lba + 1).collect(), unreadable })
+    Ok(Table { partitions, reserved: records.into_iter().map(|lba| lba..lba + 1).collect(), unreadable, warnings })
+}
+
+fn broken_chain(lba: u64) -> String {
+    format!("the chain of logical partitions is broken at block {lba}, so there may be more of them")
 }
 
 /// The partition type of a file system.

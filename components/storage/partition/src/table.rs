@@ -36,6 +36,8 @@ pub struct Table {
     pub reserved: Vec<Range<u64>>,
     /// A block of it could not be read, so it may list more or other partitions.
     pub unreadable: Option<Error>,
+    /// Damage that was worked around.
+    pub warnings: Vec<String>,
 }
 
 impl Table {
@@ -97,7 +99,7 @@ impl Table {
         let overlaps = |other: &Range<u64>| other.start < partition.span.end && partition.span.start < other.end;
         let mut others = self.partitions.iter().filter(|other| other.number != partition.number);
         let number = partition.number;
-        if partition.span.end > blocks(unit) {
+        if partition.passes_end_of(unit) {
             let cause = "the disk or image is too short for it, so it can be read but not written";
             return Err(
                 ErrorKind::Damaged.because(format!("partition {number} runs past the end of the disk: {cause}"))
@@ -132,6 +134,10 @@ impl Table {
 impl Partition {
     fn starts_on(&self, unit: &DiskInfo) -> bool {
         self.span.start < blocks(unit)
+    }
+
+    pub fn passes_end_of(&self, unit: &DiskInfo) -> bool {
+        self.span.end > blocks(unit)
     }
 
     /// The part of it that is on the unit, so that a cut-off image can still be read.

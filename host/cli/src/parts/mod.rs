@@ -233,9 +233,26 @@ impl Parts {
     pub fn own_wiring(&self, application: Application) -> Result<Option<StackFile>> {
         let Some(path) = &self.own_stack else { return Ok(None) };
         Ok(Some(match self.open(path)? {
-            StackFile::Text(text) => StackFile::Text(text.under(application)?.unwrap_or(text)),
+            StackFile::Text(text) => StackFile::Text(match text.under(application)? {
+                Some(text) => text,
+                None => self.with_own_application(text, application)?,
+            }),
             finished => finished,
         }))
+    }
+
+    /// The application may be the user's, but not ours for another kind of device.
+    fn with_own_application(&self, text: Text, wanted: Application) -> Result<Text> {
+        let parts = self.composer(|_| false).audit(&text.name, &text.source)?.parts;
+        let is_other = |part: &&Part| {
+            matches!(part.slot, Slot::Application | Slot::Program)
+                && part.package.starts_with("usbstack:")
+                && part.package != wanted.package
+        };
+        if let Some(Part { package, .. }) = parts.iter().find(is_other) {
+            bail!("{} is a stack for {package}, but this command needs one that gives `{}`", text.name, wanted.takes);
+        }
+        Ok(text)
     }
 
     /// The driver of the catalogue that is the transport of this wiring, if one is. It is refused here if it would
@@ -250,6 +267,23 @@ impl Parts {
             .filter_map(|part| self.catalogue.get(&part.package));
         // An added one decides, since it may have fewer devices than any other.
         Ok(drivers.max_by_key(|driver| driver.is_added()))
+    }
+
+    /// What a driver exports, or what `--dep` has put in its place does.
+    pub fn exports_of(&self, driver: &Driver) -> Result<Vec<String>> {
+        let dep = self.deps.iter().rfind(|(package, _)| package == driver.package());
+        let bytes = dep.map_or(&driver.bytes, |(_, bytes)| bytes);
+        Ok(Audit::of_component(driver.package(), bytes.to_vec())?.parts.remove(0).exports)
+    }
+
+    /// Refuses to write through a stack that leaves a key unused: the data would not be encrypted.
+    pub fn require_use_of_keys(&self, file: &StackFile) -> Result<()> {
+        let (StackFile::Text(text), true) = (file, self.settings.has_secrets()) else { return Ok(()) };
+        let parts = self.composer(|_| false).audit(&text.name, &text.source)?.parts;
+        if let Some(key) = self.settings.unused_secret(&parts) {
+            bail!("{key} does not open this volume, so nothing was written; to write in the clear, give no key");
+        }
+        Ok(())
     }
 
     fn review(&self, parts: &[Part], elsewhere: impl Fn(&str) -> bool) -> Result<()> {
@@ -288,6 +322,12 @@ fn why_unused(driver: &Driver, parts: &[Part]) -> String {
         (Kind::FileSystem | Kind::BlockLayer, false) => {
             "it has no signature, so it is asked only where no other driver can read".into()
         }
-        _ => "the stack was not built with it".into(),
+        (Kind::FileSystem | Kind::BlockLayer, true) => {
+            "the volume in use lacks its signature, or went to another driver; see `usbstack info`".into()
+        }
+        _ if kind.takes().is_none() => {
+            "a transport gets only a device that it matches, and that -d or --allow names".into()
+        }
+        _ => "the device does not match it, or went to another driver".into(),
     }
 }

@@ -8,12 +8,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
-use usbstack_catalogue::{Catalogue, Description, is_package_name, local_package};
+use usbstack_builtins::component;
+use usbstack_catalogue::{Catalogue, Description, Driver, is_package_name, local_package};
 use usbstack_compose::{Composer, Part, Power, Service, Slot};
-use usbstack_runtime::{PartSettings, Services};
+use usbstack_runtime::{LogLevel, PartSettings, Services};
 use zeroize::Zeroizing;
 
 use super::file::read_at_most;
+use crate::invocation::Usage;
 use crate::{complain, complain_once, signals, terminal};
 
 /// As in cryptsetup.
@@ -97,9 +99,10 @@ fn imports(part: &Part, power: Power) -> bool {
 
 impl Settings {
     pub fn new<'a>(flags: SettingArgs, catalogue: &Catalogue, replaced: impl Iterator<Item = &'a str>) -> Result<Self> {
+        let replaced = BTreeSet::from_iter(replaced);
         let ciphers = catalogue.drivers().filter(|driver| !driver.is_added() && driver.description.secret);
-        let mut ciphers: BTreeSet<_> = ciphers.map(|driver| driver.package().to_owned()).collect();
-        replaced.for_each(|package| _ = ciphers.remove(package));
+        let ciphers = ciphers.map(Driver::package).filter(|package| !replaced.contains(package));
+        let ciphers = ciphers.map(String::from).collect();
 
         let mut named: BTreeMap<_, _> = flags.ask_key.into_iter().map(|package| (package, None)).collect();
         let mut unnamed = None;
@@ -111,6 +114,14 @@ impl Settings {
             };
             ensure!(is_first, "{} is given two keys", package.as_deref().unwrap_or("the built-in cipher"));
         }
+        let takes_none = |driver: &&Driver| !driver.is_added() && !driver.description.secret;
+        if let Some(driver) = named
+            .keys()
+            .filter(|package| !replaced.contains(package.as_str()))
+            .find_map(|package| catalogue.get(package).filter(takes_none))
+        {
+            bail!("{} takes no key", driver.package());
+        }
         let mut values = BTreeMap::<_, BTreeMap<_, _>>::new();
         for (package, key, value) in flags.set {
             let takes_secret =
@@ -119,7 +130,11 @@ impl Settings {
                 !(takes_secret && SECRET_KEYS.contains(&key.as_str())),
                 "other programs can see a secret that is an argument; use --key-file {package}=FILE or --ask-key {package}"
             );
-            values.entry(package).or_default().insert(key, value);
+            let earlier = values.entry(package.clone()).or_default().insert(key.clone(), value.clone());
+            ensure!(
+                earlier.is_none_or(|earlier| earlier == value),
+                Usage(format!("{package}.{key} is given two values"))
+            );
         }
         Ok(Self { values, named: named.into(), unnamed, ciphers, log: flags.log })
     }
@@ -132,6 +147,22 @@ impl Settings {
     /// Whether it would get one, if need be by a prompt that the user did not ask for.
     pub fn can_get_secret(&self, package: &str) -> bool {
         self.is_given_secret(package) || self.ciphers.contains(package) && terminal::is_attended()
+    }
+
+    pub fn has_secrets(&self) -> bool {
+        self.unnamed.is_some() || !self.named.borrow().is_empty()
+    }
+
+    /// A key that the user gave, and that none of `parts` gets.
+    pub fn unused_secret(&self, parts: &[Part]) -> Option<String> {
+        let is_absent = |package: &String| parts.iter().all(|part| part.package != *package);
+        let named = self
+            .named
+            .borrow()
+            .keys()
+            .find(|package| is_absent(package))
+            .map(|package| format!("the key for {package}"));
+        named.or((self.unnamed.is_some() && self.ciphers.iter().all(is_absent)).then(|| "the key file".into()))
     }
 
     /// How to give a package its secret.
@@ -150,7 +181,8 @@ impl Settings {
             _ if !self.can_get_secret(package) => return Ok(None),
             _ => {}
         }
-        ensure!(terminal::is_attended(), "there is no terminal to ask on; pass --key-file {package}=FILE");
+        let advice = format!("there is no terminal to ask on; pass --key-file {package}=FILE");
+        ensure!(terminal::is_attended(), Usage(advice));
         // First, since a signal that kills the process would leave typing hidden.
         signals::listen()?;
         let secret = Arc::new(terminal::ask_secret(&format!("Passphrase for {package}"))?);
@@ -158,7 +190,14 @@ impl Settings {
         Ok(Some(secret))
     }
 
-    fn serve(&self, services: &mut Services, service: Service, import: String, package: &str) -> Result<()> {
+    fn serve(
+        &self,
+        services: &mut Services,
+        service: Service,
+        import: String,
+        package: &str,
+        is_ours: bool,
+    ) -> Result<()> {
         let mut settings = PartSettings::default();
         settings.values = self.values.get(package).cloned().unwrap_or_default();
         settings.secret = self.secret(package)?;
@@ -170,8 +209,11 @@ impl Settings {
             complain_once(format!("what {package} logs is withheld, since it holds a secret"));
         }
         let (is_shown, package) = (self.log && settings.secret.is_none(), package.to_owned());
+        let shows_warnings = is_ours && settings.secret.is_none();
         services.add_log(import, move |level, context, message| {
-            if is_shown {
+            if shows_warnings && matches!(level, LogLevel::Warn) {
+                complain_once(format!("warning: {message}"));
+            } else if is_shown {
                 let text = if context.is_empty() { message.into() } else { format!("{context}: {message}") };
                 complain(format_args!(
                     "{package}: {}: {text:.MAX_LOGGED_CHARACTERS$}",
@@ -189,7 +231,8 @@ impl Settings {
             for (service, power) in [(Service::Settings, Power::Settings), (Service::Log, Power::Log)] {
                 let import = service.import_for(&part.package);
                 if imports(part, power) && served.insert(import.clone()) {
-                    self.serve(&mut services, service, import, &part.package)?;
+                    let built_in = part.package.strip_prefix("usbstack:").and_then(component);
+                    self.serve(&mut services, service, import, &part.package, built_in == Some(&part.bytes))?;
                 }
             }
         }
@@ -217,7 +260,7 @@ impl Settings {
                 "{} needs a key; pass --key-file {package}=FILE or --ask-key {package}",
                 whole.name
             );
-            self.serve(&mut services, service, import.interface.clone(), package)?;
+            self.serve(&mut services, service, import.interface.clone(), package, false)?;
             served.insert(package);
         }
         let named = self.named.borrow();

@@ -1,11 +1,14 @@
 //! Chooses a volume and its drivers.
 
 use anyhow::Result;
+use indexmap::IndexSet;
 use usbstack_catalogue::{Driver, Kind};
+use usbstack_fs_common::place;
 use usbstack_storage::{DiskId, Error, ErrorKind, Selector};
 
-use super::survey::{Step, Survey, Volume, place};
+use super::survey::{Step, Survey, Volume, placed};
 use super::{Answer, Stick, is_final};
+use crate::invocation::Usage;
 use crate::trap::Interrupted;
 use crate::{advice, complain_once};
 
@@ -44,7 +47,7 @@ fn is_own(error: &Error) -> bool {
 
 /// The first failure of a driver on a volume of its own, or else all that was said.
 fn most_telling(failures: impl Iterator<Item = Error> + Clone) -> Option<Error> {
-    let all: Vec<_> = failures.clone().map(|error| error.message).collect();
+    let all = Vec::from_iter(IndexSet::<_>::from_iter(failures.clone().map(|error| error.message)));
     failures.into_iter().find(is_own).or((!all.is_empty()).then(|| ErrorKind::Unrecognized.because(all.join("; "))))
 }
 
@@ -62,7 +65,17 @@ impl<'a> Chooser<'_, 'a> {
             wholes.filter(|whole| eligible.iter().all(|volume| volume.disk.id != whole.disk.id)).collect();
         let is_layer = |driver: &&Driver| driver.kind() == Kind::BlockLayer;
 
-        let mut trials: Vec<_> = eligible.iter().map(|&volume| (volume, self.by_signature(volume))).collect();
+        if let [only] = eligible[..]
+            && only.role.as_deref() == Some("extended")
+        {
+            let message = format!("{} only holds the logical partitions, which count from 5", place(only.disk.id));
+            return Ok(Err(ErrorKind::NoDisk.because(message)));
+        }
+
+        // A key shows which volume the user means.
+        let keyed = eligible.iter().map(|&volume| (volume, self.keyed_layers(volume)));
+        let mut trials: Vec<_> = keyed.filter(|(_, layers)| !layers.is_empty()).collect();
+        trials.extend(eligible.iter().map(|&volume| (volume, self.by_signature(volume))));
         if eligible.is_empty() {
             trials
                 .extend(wholes.iter().map(|&whole| (whole, whole.matched.iter().copied().filter(is_layer).collect())));
@@ -96,8 +109,8 @@ impl<'a> Chooser<'_, 'a> {
                 Err(error) => failures.push((volume.disk.id, error)),
             }
         }
-        let placed = failures.iter().map(|(id, error)| match eligible.len() > 1 || !is_own(error) {
-            true => error.clone().context(place(*id)),
+        let all = failures.iter().map(|(id, error)| match eligible.len() > 1 || !is_own(error) {
+            true => placed(error, &place(*id)),
             false => error.clone(),
         });
         let no_partition = survey
@@ -106,12 +119,20 @@ impl<'a> Chooser<'_, 'a> {
             .filter(|_| eligible.is_empty() && !failures.iter().any(|(_, error)| is_own(error)));
         let fault = survey.faults().next().map(|(_, fault)| fault.clone());
         Ok(Err(no_partition
-            .or_else(|| most_telling(placed))
+            .or_else(|| most_telling(all))
             .or(fault)
             .unwrap_or_else(|| ErrorKind::NoDisk.because("there is no disk"))))
     }
 
-    /// The drivers to try first on a volume.
+    /// The block layers that the user gave a key, and that may be this volume's.
+    pub fn keyed_layers(&self, volume: &Volume<'a>) -> Vec<&'a Driver> {
+        let settings = &self.stick.context.parts.settings;
+        let candidates = volume.matched.iter().copied().chain(self.unsigned());
+        let layers = candidates.filter(|driver| driver.kind() == Kind::BlockLayer && !volume.is_under(driver));
+        layers.filter(|layer| settings.is_given_secret(layer.package())).collect()
+    }
+
+    /// The drivers whose signatures a volume has.
     pub fn by_signature(&self, volume: &Volume<'a>) -> Vec<&'a Driver> {
         let is_named = self.stick.context.disk.partition == Some(0);
         let mut drivers = volume.matched.clone();
@@ -157,17 +178,14 @@ impl<'a> Chooser<'_, 'a> {
         open: impl Fn(&'a Driver) -> Result<Answer<T>>,
     ) -> Result<Answer<T>> {
         let (at, mut failures) = (place(volume.disk.id), Vec::<Error>::new());
-        let is_below = |driver: &Driver| {
-            volume.route.iter().any(|step| matches!(step, Step::Layer(layer) if layer.package() == driver.package()))
-        };
-        for (index, &driver) in drivers.iter().enumerate().filter(|(_, driver)| !is_below(driver)) {
+        for (index, &driver) in drivers.iter().enumerate().filter(|(_, driver)| !volume.is_under(driver)) {
             let package = driver.package();
             let error = match open(driver) {
                 Ok(Ok(opened)) => {
                     failures
                         .iter()
                         .filter(|error| is_own(error))
-                        .for_each(|error| complain_once(format!("{at}: {error}")));
+                        .for_each(|error| complain_once(placed(error, &at).message));
                     let losers = drivers[index + 1..]
                         .iter()
                         .filter(|other| volume.matched.iter().any(|matched| std::ptr::eq(*matched, **other)));
@@ -182,12 +200,12 @@ impl<'a> Chooser<'_, 'a> {
                 }
                 Ok(Err(error)) if driver.is_added() => error.context(package),
                 Ok(Err(error)) => error,
-                Err(error) if driver.is_added() && !error.is::<Interrupted>() => {
+                Err(error) if driver.is_added() && !error.is::<Interrupted>() && !error.is::<Usage>() => {
                     let cause = advice::on_failure(&error);
                     complain_once(format!(
                         "{package} failed when it was asked about {at}, and is passed over: {cause}"
                     ));
-                    continue;
+                    ErrorKind::Unrecognized.because(format!("{package} failed on it"))
                 }
                 Err(error) => return Err(error),
             };
@@ -243,12 +261,10 @@ impl<'a> Chooser<'_, 'a> {
     ) -> Answer<Choice<'a>> {
         let id = used.disk.id;
         let earlier_units = survey.faults().filter(|(unit, fault)| *unit < id.unit && fault.kind != ErrorKind::NoDisk);
-        let earlier_units = earlier_units.map(|(unit, fault)| fault.clone().context(format_args!("unit {unit}")));
+        let earlier_units = earlier_units.map(|(unit, fault)| placed(fault, &format!("unit {unit}")));
         let own_failures = failures.iter().filter(|(_, error)| is_own(error));
-        let earlier = own_failures
-            .clone()
-            .filter(|(other, _)| *other != id)
-            .map(|(other, error)| error.clone().context(place(*other)));
+        let earlier =
+            own_failures.clone().filter(|(other, _)| *other != id).map(|(other, error)| placed(error, &place(*other)));
         if matches!(self.purpose, Purpose::Write | Purpose::Repair)
             && let Some(error) = earlier_units.chain(earlier).next()
         {
@@ -256,7 +272,7 @@ impl<'a> Chooser<'_, 'a> {
             let advice = format!("to write to the next volume instead, pass --lun {unit} --partition {partition}");
             return Err(error.kind.because(format!("{error}; {advice}")));
         }
-        own_failures.for_each(|(other, error)| complain_once(format!("{}: {error}", place(*other))));
+        own_failures.for_each(|(other, error)| complain_once(placed(error, &place(*other)).message));
         choice.others.extend(survey.others(Some(id)));
         Ok(choice)
     }

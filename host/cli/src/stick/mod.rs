@@ -4,6 +4,7 @@
 //! the rest. Where that leaves a choice, each candidate is tried in a stack of its own, for reading.
 
 mod choice;
+mod format;
 mod survey;
 mod wiring;
 
@@ -18,8 +19,9 @@ use usbstack_compose::Application;
 use usbstack_storage::{Error, ErrorKind, Selector, VolumeInfo};
 
 pub use self::choice::{Chooser, Purpose};
+pub use self::format::for_format;
 pub use self::survey::{Step, Survey, Unit, Volume};
-pub use self::wiring::{Wiring, for_format, own_wiring, wiring};
+pub use self::wiring::{Wiring, own_wiring, wiring};
 use crate::bindings::{mount, probe};
 use crate::context::Context;
 use crate::devices::transports::Drivable;
@@ -157,7 +159,8 @@ impl<'a> Stick<'a> {
             });
             found.map_err(trap::explained)
         })?;
-        Ok(findings.map(|findings| Survey::new(findings, &owners, &route)).map_err(Error::from))
+        let survey = findings.map(|findings| Survey::new(findings, &owners, &route));
+        Ok(survey.inspect(Survey::warn).map_err(Error::from))
     }
 
     /// Opens a volume for reading, in a stack that has [`MOUNT`] on top. The free space costs more to find.

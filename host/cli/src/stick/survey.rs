@@ -4,9 +4,11 @@ use std::cmp::Reverse;
 
 use bytesize::ByteSize;
 use usbstack_catalogue::{Catalogue, Driver};
+use usbstack_fs_common::place;
 use usbstack_storage::{DiskId, DiskInfo, Error, ErrorKind, Selector};
 
 use crate::bindings::probe::exports::usbstack::probe::survey::{Area, Findings, Pattern, Signature};
+use crate::complain_once;
 
 /// A layer between the transport and a volume.
 #[derive(Clone, Copy)]
@@ -27,6 +29,8 @@ pub struct Unit<'a> {
     pub table: Option<String>,
     /// Why the unit, or all or part of its table, cannot be read.
     pub fault: Option<Error>,
+    /// Damage to its table that was worked around.
+    pub warnings: Vec<String>,
     /// The whole unit, and then its partitions.
     pub volumes: Vec<Volume<'a>>,
 }
@@ -95,7 +99,13 @@ impl<'a> Survey<'a> {
                 }
             };
             let volumes = unit.areas.into_iter().map(volume).collect();
-            Unit { number: unit.number, table: unit.table, fault: unit.fault.map(Error::from), volumes }
+            Unit {
+                number: unit.number,
+                table: unit.table,
+                fault: unit.fault.map(Error::from),
+                warnings: unit.warnings,
+                volumes,
+            }
         });
         Self { units: units.collect(), no_partition: findings.no_partition.map(Error::from) }
     }
@@ -121,22 +131,29 @@ impl<'a> Survey<'a> {
         faults.filter(|(_, fault)| fault.kind != ErrorKind::NoMedium)
     }
 
+    /// Tells the user of the damage that the tables have.
+    pub fn warn(&self) {
+        for Unit { number, warnings, .. } in &self.units {
+            let place = if self.units.len() > 1 { format!("unit {number}: ") } else { String::new() };
+            warnings.iter().for_each(|warning| complain_once(format!("warning: {place}{warning}")));
+        }
+    }
+
     /// A few words on each data volume but `used`, and on each unit that cannot be read.
     pub fn others(&self, used: Option<DiskId>) -> Vec<String> {
         let is_used = |id: DiskId| used.is_some_and(|used| (used.unit, used.partition) == (id.unit, id.partition));
         let volumes = self.volumes().filter(|volume| volume.holds_data() && !is_used(volume.disk.id));
-        let faults = self.faults().map(|(unit, fault)| format!("unit {unit} ({fault})"));
+        let faults = self.faults().map(|(unit, fault)| {
+            format!("unit {unit} ({})", fault.message.trim_start_matches(&format!("unit {unit}: ")))
+        });
         volumes.map(|volume| volume.describe(None)).chain(faults).collect()
     }
 }
 
-/// Such as `partition 2`.
-pub fn place(id: DiskId) -> String {
-    match (id.unit, id.partition) {
-        (unit, 0) => format!("unit {unit}"),
-        (0, partition) => format!("partition {partition}"),
-        (unit, partition) => format!("unit {unit} partition {partition}"),
-    }
+/// Says where an error was met, unless it says so itself.
+pub fn placed(error: &Error, place: &str) -> Error {
+    let says_so = error.message.contains(&format!("{place}: "));
+    if says_so { error.clone() } else { error.clone().context(place) }
 }
 
 impl Volume<'_> {
@@ -148,6 +165,11 @@ impl Volume<'_> {
     pub fn holds_data(&self) -> bool {
         let is_volume_too = self.format.is_some() || self.matched.iter().any(|driver| !driver.description.preferred);
         self.role.is_none() && (!self.is_divided || is_volume_too)
+    }
+
+    /// Whether it came out of this layer.
+    pub fn is_under(&self, layer: &Driver) -> bool {
+        self.route.iter().any(|step| matches!(step, Step::Layer(passed) if passed.package() == layer.package()))
     }
 
     /// Whether no signature says what it is. It may then be exFAT or FAT with a damaged first sector.
@@ -162,8 +184,8 @@ impl Volume<'_> {
 
     /// Such as `partition 2 (NTFS, 14.2 GiB)`. `format` is what a driver has called it.
     pub fn describe(&self, format: Option<&str>) -> String {
-        let matched = self.matched.first().map(|driver| driver.package());
-        let format = format.or(self.format_name()).or(matched).unwrap_or("unknown format");
+        let matched = self.matched.first().map(|driver| format!("for {}", driver.package()));
+        let format = format.or(self.format_name()).or(matched.as_deref()).unwrap_or("unknown format");
         let hidden = if self.hidden { ", hidden" } else { "" };
         format!("{} ({format:.40}, {}{hidden})", place(self.disk.id), ByteSize(self.disk.size))
     }

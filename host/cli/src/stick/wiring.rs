@@ -1,12 +1,12 @@
 //! The stack that a command runs on a stick: the one that the stick needs, or the user's own.
 
 use anyhow::{Result, bail};
-use usbstack_catalogue::{Chain, Driver, FILES, Kind, MOUNT, REPAIR};
+use usbstack_catalogue::{Chain, Kind, MOUNT, REPAIR};
 use usbstack_compose::Application;
+use usbstack_fs_common::place;
 use usbstack_storage::Selector;
 
 use super::choice::Choice;
-use super::survey::{Step, place};
 use super::{Chooser, Opened, Purpose, Stick};
 use crate::complain;
 use crate::context::Context;
@@ -45,6 +45,14 @@ pub fn own_wiring(context: &Context, application: Application, write: bool) -> R
 
 /// With `write`, the stack has no guard, and an image is opened for writing.
 pub fn wiring(context: &Context, application: Application, write: bool) -> Result<Wiring<'_>> {
+    let wiring = choose(context, application, write)?;
+    if write {
+        context.parts.require_use_of_keys(&wiring.file)?;
+    }
+    Ok(wiring)
+}
+
+fn choose(context: &Context, application: Application, write: bool) -> Result<Wiring<'_>> {
     if let Some(file) = own_wiring(context, application, write)? {
         let stick = Stick::find(context, write, context.parts.transport_of(&file)?)?;
         name_volumes(&stick, &file)?;
@@ -69,13 +77,13 @@ pub fn wiring(context: &Context, application: Application, write: bool) -> Resul
     let mut chain = stick.chain(write, &volume.route).driver(driver);
     if application != REPAIR {
         chain = context.parts.catalogue.of_kind(Kind::VolumeLayer).fold(chain, Chain::driver);
-    } else if !driver.part()?.exports.iter().any(|export| export.contains("/repair@")) {
-        bail!("{} cannot repair a volume", driver.package());
+    } else if !context.parts.exports_of(driver)?.iter().any(|export| export.contains("/repair@")) {
+        bail!("{} cannot repair a volume: it does not export `repair`", driver.package());
     }
     Ok(Wiring { file: StackFile::Text(Text::assembled(&chain, application)), selector: volume.selector(), stick })
 }
 
-fn listed(volumes: &[String]) -> String {
+pub fn listed(volumes: &[String]) -> String {
     let (named, rest) = volumes.split_at(volumes.len().min(MAX_NAMED));
     named.join(", ") + &if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) }
 }
@@ -104,30 +112,4 @@ fn name_volumes(stick: &Stick<'_>, file: &StackFile) -> Result<()> {
         _ => complain(format_args!("the stack chooses among {}", listed(&survey.others(None)))),
     }
     Ok(())
-}
-
-/// The stack that makes a file system of this type, whatever is there now.
-pub fn for_format<'a>(context: &'a Context, format: &str) -> Result<Wiring<'a>> {
-    let own = own_wiring(context, FILES, true)?;
-    let transport = own.as_ref().map(|file| context.parts.transport_of(file)).transpose()?.flatten();
-    let (stick, selector) = (Stick::find(context, true, transport)?, context.disk.selector());
-    if let Some(file) = own {
-        return Ok(Wiring { stick, file, selector });
-    }
-    let drivers = context.parts.catalogue.of_kind(Kind::FileSystem);
-    let makes = |driver: &&Driver| driver.description.formats.iter().any(|known| known.eq_ignore_ascii_case(format));
-    let Some(driver) =
-        drivers.clone().find(makes).or(drivers.clone().find(|driver| !driver.description.has_signature()))
-    else {
-        let known: Vec<_> = drivers.flat_map(|driver| driver.description.formats.clone()).collect();
-        bail!("no driver makes {format}; the types are {}", known.join(", "));
-    };
-    let survey = stick.survey(true)?;
-    let volumes: Vec<_> = survey.volumes().filter(|volume| volume.holds_data() && !volume.is_divided).collect();
-    if selector.partition.is_none() && volumes.len() > 1 {
-        let all: Vec<_> = volumes.iter().map(|volume| volume.describe(None)).collect();
-        bail!("the drive has {}; name the one to erase with --lun and --partition", listed(&all));
-    }
-    let chain = stick.chain(true, &[Step::Partitions]).driver(driver);
-    Ok(Wiring { stick, file: StackFile::Text(Text::assembled(&chain, FILES)), selector })
 }

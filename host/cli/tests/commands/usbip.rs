@@ -90,8 +90,8 @@ fn files_go_to_a_served_stick_and_come_back() {
 #[test]
 fn a_remote_list_is_the_local_one() {
     let (folder, devices) = (folder(), ["--emulate", "gamepad,serial"]);
-    let (server, address) = serving(&folder, &devices);
     let local = usbstack(["list", "-v", "-i", "a.img"]).args(devices).current_dir(&folder).succeeds();
+    let (server, address) = serving(&folder, &devices);
     assert_eq!(usbstack(["list", "-v", "--remote", &address]).succeeds(), local);
     assert_eq!(server.interrupt(), "", "no device was disturbed");
 }

@@ -1,5 +1,5 @@
 //! A file system that takes any disk, and whose files are named after what it can read of its settings.
-//! The setting `fail` makes it `trap` or `refuse` instead.
+//! The setting `fail` makes it `trap`, `refuse` or `loop` instead.
 
 #![no_main]
 
@@ -29,6 +29,12 @@ impl Volume for Driver {
     fn open(&self, selector: Selector, _: OpenOptions) -> Result<Mirror> {
         match usbstack_settings::get("fail").as_deref() {
             Some("trap") => panic!(),
+            Some("loop") => {
+                let mut disk = ImportedBlock.open(ImportedBlock.list_disks(selector)?[0].id, OpenOptions::default())?;
+                loop {
+                    disk.read(0, 512, Form::Lines, &[])?;
+                }
+            }
             Some("refuse") => Err(ErrorKind::Unrecognized.because("this is no mirror")),
             _ => Ok(Mirror(ImportedBlock.list_disks(selector)?.remove(0))),
         }

@@ -1,6 +1,7 @@
 //! The check before writing. On a volume whose tables are wrong, a write can destroy a file that it never names.
 
-use usbstack_storage::{Disk, ErrorKind, Result};
+use usbstack_fs_common::place;
+use usbstack_storage::{Disk, Error, ErrorKind, Result};
 
 use super::ClusterFs;
 use super::node::{Folder, ROOT};
@@ -31,6 +32,29 @@ fn claim<D: Disk>(heap: &mut Heap<D>, unowned: &mut Gaps, stream: Stream) -> Res
 }
 
 impl<D: Disk, F: Format> ClusterFs<D, F> {
+    fn shortfall(&self) -> Option<Error> {
+        let (geometry, disk) = (&self.heap.geometry, &self.heap.store.info);
+        let (needed, size) = (geometry.heap_offset + geometry.capacity(), disk.size);
+        let place = if disk.id.partition == 0 { "disk or image" } else { "partition" };
+        (needed > size).then(|| {
+            ErrorKind::Damaged.because(format!(
+                "the {place} is too short: it has {size} bytes, and its volume needs {needed}; \
+                 what is there can be read, but not written"
+            ))
+        })
+    }
+
+    /// Tells a reader of the damage that would make a writer refuse the volume.
+    pub(crate) fn warn_of_damage(&self) {
+        let place = place(self.heap.store.info.id);
+        if let Some(error) = self.shortfall() {
+            log::warn!("{place}: {error}");
+        }
+        if let Some(error) = self.summary.damage.as_ref().filter(|error| error.kind != ErrorKind::Unsupported) {
+            log::warn!("{place}: {error}; it can be read, but it needs repair before it takes writes");
+        }
+    }
+
     pub(crate) fn into_writable(mut self) -> Result<Self> {
         let (geometry, block_size) = (&self.heap.geometry, self.heap.store.info.block_size);
         if geometry.sector_size < block_size {
@@ -38,13 +62,8 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             let message = format!("cannot write a volume of {sector_size}-byte sectors to {block_size}-byte blocks");
             return Err(ErrorKind::Unsupported.because(message));
         }
-        let (needed, size) = (geometry.heap_offset + geometry.capacity(), self.heap.store.info.size);
-        if needed > size {
-            let place = if self.heap.store.info.id.partition == 0 { "disk or image" } else { "partition" };
-            return Err(ErrorKind::Damaged.because(format!(
-                "the {place} is too short: it has {size} bytes, and its volume needs {needed}; \
-                 what is there can be read, but not written"
-            )));
+        if let Some(error) = self.shortfall() {
+            return Err(error);
         }
         let repair = "it can be read, but it needs repair before it takes writes";
         if self.summary.dirty {

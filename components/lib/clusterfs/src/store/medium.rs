@@ -207,9 +207,14 @@ impl<D: Disk> Medium<D> {
             return Err(error.context("the medium has too many bad blocks"));
         }
         let offset = write.offset + block.start as u64;
+        let warn = |outcome| log::warn!("the medium has bad blocks, and may be wearing out; {outcome}");
         match (write.on_bad_block, self.clusters) {
-            (OnBadBlock::Skip, _) => Ok(block.end),
+            (OnBadBlock::Skip, _) => {
+                warn("the volume is whole without what they refused");
+                Ok(block.end)
+            }
             (OnBadBlock::Relocate, Some((heap, cluster_size))) if offset >= heap => {
+                warn("what they refused goes to other clusters");
                 // The whole cluster will be replaced, so its other blocks need not be tried.
                 let end = write.data.len().min(block.start + (cluster_size - (offset - heap) % cluster_size) as usize);
                 self.rejected.insert(offset, &write.data.bytes(block.start..end), block.len());

@@ -16,7 +16,7 @@ use crate::stick::{self, Answer, Chooser, Opened, Purpose, Step, Stick};
 pub struct Report {
     pub device: Device,
     pub units: Vec<Unit>,
-    /// Why there are no units, as when a card reader is empty.
+    /// Why there are no units, as when a card reader is empty, or why the partition that was named is not among them.
     pub error: Option<String>,
 }
 
@@ -41,6 +41,8 @@ pub struct Unit {
     pub block_size: Option<u32>,
     pub table: Option<String>,
     pub error: Option<String>,
+    /// What is odd about its table.
+    pub warnings: Vec<String>,
     pub volumes: Vec<Volume>,
 }
 
@@ -96,12 +98,23 @@ impl Report {
                 block_size: whole.map(|whole| whole.block_size),
                 table: unit.table.clone(),
                 error: unit.fault.as_ref().map(ToString::to_string),
+                warnings: unit.warnings.iter().cloned().chain(leftover(unit)).collect(),
                 volumes,
             });
         }
         context.parts.review_trials()?;
-        Ok(Self { device: Device::of(&stick), units, error: None })
+        let missing = survey.no_partition.filter(|_| context.disk.partition.is_some());
+        Ok(Self { device: Device::of(&stick), units, error: missing.map(|error| error.message) })
     }
+}
+
+/// A table that was written over a volume leaves most of that in place.
+fn leftover(unit: &stick::Unit<'_>) -> Option<String> {
+    let whole = unit.volumes.first().filter(|whole| unit.table.is_some() && whole.is_divided && !whole.holds_data())?;
+    let package = whole.matched.first()?.package();
+    Some(format!(
+        "the whole unit still has the signature of {package}; --partition 0 reads what is left of that volume"
+    ))
 }
 
 impl Device {

@@ -28,8 +28,13 @@ fn device(Device { id, bus_id, manufacturer, product, serial, speed, also, drive
 }
 
 fn unit_row(unit: &Unit) -> Row {
-    let notes =
-        [&unit.description, &unit.error].into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("; ");
+    let notes = [&unit.description, &unit.error]
+        .into_iter()
+        .flatten()
+        .chain(&unit.warnings)
+        .map(String::as_str)
+        .collect::<Vec<_>>()
+        .join("; ");
     let (table, none) = (unit.table.clone().unwrap_or_default(), String::new);
     [format!("unit {}", unit.lun), size(unit.size), table, none(), none(), none(), none(), notes]
 }

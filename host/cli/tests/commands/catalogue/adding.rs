@@ -48,14 +48,17 @@ fn an_added_driver_wins_where_its_signature_matches_and_a_clash_is_named() {
 }
 
 #[test]
-fn a_driver_that_traps_or_refuses_leaves_the_volume_to_the_next() {
+fn a_driver_that_traps_loops_or_refuses_leaves_the_volume_to_the_next() {
     let folder = Folder::default().with_exfat().with_ntfs();
     folder.mirror("greedy", BOOT_SIGNATURE);
     let line = |image, how| format!("-i {image}.img --driver greedy.wasm --set example:greedy.fail={how}");
     folder.assert_reads_tree(&line("exfat", "refuse"));
     folder.assert_reads_tree(&line("exfat", "trap"));
-    let (_, said) = both(&mut folder.usbstack(&format!("{} ls", line("exfat", "trap"))));
-    assert!(said.starts_with("usbstack: example:greedy failed when it was asked about unit 0"), "{said}");
+    for how in ["trap", "loop"] {
+        let (listing, said) = both(&mut folder.usbstack(&format!("{} ls", line("exfat", how))));
+        assert!(said.starts_with("usbstack: example:greedy failed when it was asked about unit 0"), "{said}");
+        assert!(listing.starts_with("tree"), "{listing}");
+    }
     assert!(
         folder
             .usbstack(&format!("{} ls", line("ntfs", "refuse")))
@@ -78,6 +81,7 @@ fn a_description_that_lies_or_is_broken_is_refused_by_name() {
         (described(mirror, "\u{0}"), "its description is invalid"),
         (file_system("signature = [{ offset = 0, text = '' }]"), "a signature has 1 to 256 bytes"),
         (file_system("ids = ['0781:*']"), "a file-system cannot match that way"),
+        (file_system("preferred = true"), "only for built-in drivers"),
         (file_system("powers = ['devices']"), "unknown field `powers`"),
         (described(&exfat_with(DEVICE), "name = 'example:bad'\nkind = 'file-system'"), "may not have devices"),
         (usbstack_builtins::component("files").unwrap().into(), "it is not a driver"),

@@ -53,7 +53,7 @@ fn info_shows_added_drivers_and_keeps_their_words_inert() {
 #[test]
 fn info_shows_the_device_even_if_it_cannot_be_read() {
     let output =
-        Folder::default().with_fat().usbstack("-i fat.img --fault unplug-status@1 info --json").output().unwrap();
+        Folder::default().with_fat().usbstack("-i fat.img --fault bad-signature info --json").output().unwrap();
     let info: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
     assert!(
         output.status.code() == Some(1) && info["device"]["serial"].is_string() && info["error"].is_string(),

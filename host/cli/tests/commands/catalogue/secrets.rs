@@ -66,6 +66,40 @@ fn a_cipher_opens_a_volume_with_its_key_wherever_that_lies() {
 }
 
 #[test]
+fn with_a_key_nothing_is_written_in_the_clear() {
+    let folder = locked().with_fat();
+    folder.write("note", "attack at dawn");
+    folder.sh("truncate -s 8M locked.img").succeeds();
+    for (partitions, number) in [([("locked", ""), ("fat", "")], 1), ([("fat", ""), ("locked", "")], 2)] {
+        folder.partitioned("dos", &partitions);
+        folder.usbstack(&format!("-i stick.img {UNLOCK} --partition {number} format --yes")).succeeds();
+        folder.usbstack(&format!("-i stick.img {UNLOCK} cp note ::/")).succeeds();
+        let read = format!("-i stick.img {UNLOCK} --partition {number} cat ::/note");
+        assert_eq!(folder.usbstack(&read).succeeds(), "attack at dawn");
+        assert!(!has(&folder.read("stick.img"), "attack at dawn") && !has(&folder.read("stick.img"), "EXFAT   "));
+    }
+    let before = folder.read("fat.img");
+    for line in ["cp note ::/", "format --yes", "--stack files.wac cp note ::/"] {
+        let message = folder.usbstack(&format!("-i fat.img {UNLOCK} {line}")).fails(1);
+        assert!(message.contains("the key for example:xor does not open this volume"), "{line}: {message}");
+    }
+    assert!(folder.read("fat.img") == before);
+}
+
+#[test]
+fn a_cipher_with_no_signature_is_asked_first_if_it_has_a_key() {
+    let folder = Folder::default().with_fat();
+    folder.write("key", SECRET);
+    folder.guest("xor").sh("truncate -s 8M blank.img").succeeds();
+    folder.partitioned("dos", &[("fat", ""), ("blank", "")]);
+    let unlock = "-i stick.img --driver xor.wasm --key-file local:xor=key";
+    folder.usbstack(&format!("{unlock} --partition 2 format --yes")).succeeds();
+    folder.usbstack(&format!("{unlock} mkdir ::/hidden")).succeeds();
+    assert!(folder.usbstack(&format!("{unlock} --partition 2 ls")).succeeds().starts_with("hidden"));
+    folder.usbstack("-i stick.img --partition 2 ls").fails(1);
+}
+
+#[test]
 fn a_secret_goes_only_to_a_package_that_the_user_names() {
     let folder = locked();
     for flags in ["", " --key-file key"] {
@@ -74,6 +108,8 @@ fn a_secret_goes_only_to_a_package_that_the_user_names() {
     }
     let message =
         folder.usbstack(&format!("-i locked.img --driver xor.wasm --set example:xor.key={SECRET} ls")).fails(1);
+    let unattended = folder.usbstack("-i locked.img --driver xor.wasm --ask-key example:xor ls").fails(2);
+    assert!(unattended.starts_with("usbstack: there is no terminal"), "{unattended}");
     assert!(message.contains("other programs can see a secret") && !message.contains(SECRET), "{message}");
 }
 
@@ -126,6 +162,9 @@ fn a_setting_that_reaches_nothing_is_told() {
     ] {
         assert!(folder.usbstack(&format!("-i exfat.img --set {setting} ls")).fails(1).contains(cause), "{setting}");
     }
+    assert!(folder.usbstack("-i exfat.img --key-file usbstack:fat=exfat.img ls").fails(1).contains("takes no key"));
+    let twice = "-i exfat.img --codepage 932 --set usbstack:fat.codepage=437 ls";
+    assert!(folder.usbstack(twice).fails(2).contains("usbstack:fat.codepage is given two values"));
     assert!(both(&mut folder.usbstack("-i exfat.img --codepage 932 ls")).1.contains("has no effect"));
     assert!(both(&mut folder.usbstack("-i exfat.img --key-file exfat.img ls")).1.contains("the key file is not used"));
 }

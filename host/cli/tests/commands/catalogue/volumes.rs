@@ -125,3 +125,31 @@ fn every_command_says_when_a_stick_is_also_a_keyboard_or_a_network_card() {
     }
     assert_eq!(both(&mut folder.usbstack("-i exfat.img list")).1, "");
 }
+
+#[test]
+fn damage_that_is_worked_around_is_told() {
+    let folder = Folder::default().with_exfat().with_fat();
+    let zero = |block: u32| format!("dd if=/dev/zero of=stick.img seek={block} count=1 conv=notrunc status=none");
+    for (label, second, damage, warning) in [
+        ("dos", "type=5", zero(18432), "the chain of logical partitions is broken at block 18432"),
+        ("gpt", "", zero(1), "the GPT is missing, so its backup is used"),
+        ("dos", "", "truncate -s 12M stick.img".into(), "the disk or image ends before partition 2 does"),
+        ("dos", "", zero(2048), "partition 1: the volume is damaged: its boot sector is missing"),
+    ] {
+        folder.partitioned(label, &[("exfat", ""), ("fat", second)]).sh(&damage).succeeds();
+        for command in ["ls", "info", "--stack files.wac ls"] {
+            let (_, said) = both(&mut folder.usbstack(&format!("-i stick.img {command}")));
+            assert_eq!(said.matches(&format!("usbstack: warning: {warning}")).count(), 1, "{command}: {said}");
+        }
+    }
+    folder.sh("truncate -s 7M exfat.img").succeeds();
+    assert!(both(&mut folder.usbstack("-i exfat.img info")).1.contains("unit 0: the disk or image is too short"));
+}
+
+#[test]
+fn a_partition_that_cannot_be_a_volume_is_named_for_what_it_is() {
+    let folder = Folder::default().with_exfat().with_fat();
+    folder.partitioned("dos", &[("exfat", ""), ("fat", "type=5")]);
+    assert!(folder.usbstack("-i stick.img --partition 2 ls").fails(1).contains("only holds the logical partitions"));
+    assert!(folder.usbstack("-i stick.img --partition 3 info").fails(1).contains("no partition 3"));
+}

@@ -66,6 +66,12 @@ fn powerless_layers_join_into_one_driver_without_trust() {
             .contains("a file-system driver: it makes volume of block, and has no signature")
     );
     folder.assert_reads_tree("-i exfat.img --dep usbstack:exfat=joined.wasm");
+    let repair = "-i exfat.img --dep usbstack:exfat=joined.wasm repair";
+    assert!(folder.usbstack(repair).fails(1).contains("it does not export `repair`"));
+    folder.write("whole.wac", format!("{JOINED}\nexport fs.repair;"));
+    folder.usbstack("compose whole.wac -o whole.wasm").succeeds();
+    folder.usbstack(&repair.replace("joined", "whole")).succeeds();
+    assert!(folder.usbstack("-i exfat.img --stack serial.wac ls").fails(1).contains("a stack for usbstack:serial"));
     assert!(folder.usbstack("run joined.wac").fails(1).contains("a driver goes in a stack"));
 
     // The offset hides the volume from the built-in driver.

@@ -30,6 +30,7 @@ fn each_component_imports_only_what_its_job_needs() {
             "storage-types" | "defaults" => "",
             "usb-trace" => "devices stderr",
             "files" => "arguments folders stderr stdout volume wall-clock",
+            "repair" => "arguments repair stderr stdout wall-clock",
             "list" => "arguments devices stderr stdout timer",
             "gamepad" => "arguments gamepad stderr stdout",
             "serial" => "arguments serial stderr stdin stdout",

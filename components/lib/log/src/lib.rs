@@ -1,0 +1,43 @@
+//! Sends the records of the `log` crate to `wasi:logging`. Only a component can call this.
+//!
+//! A driver's library logs with `log::warn!` and the like, and its `component.rs` calls [`to_host`].
+
+#![deny(missing_docs)]
+
+use bindings::wasi::logging::logging::{self, Level};
+
+#[allow(unsafe_code, missing_docs)]
+mod bindings {
+    wit_bindgen::generate!({
+        path: "../../../wit/logging",
+        inline: "package usbstack:bindings; world log { import wasi:logging/logging@0.1.0-draft; }",
+        generate_all,
+    });
+}
+
+struct Host;
+
+impl log::Log for Host {
+    fn enabled(&self, _: &log::Metadata<'_>) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        let level = match record.level() {
+            log::Level::Error => Level::Error,
+            log::Level::Warn => Level::Warn,
+            log::Level::Info => Level::Info,
+            log::Level::Debug => Level::Debug,
+            log::Level::Trace => Level::Trace,
+        };
+        logging::log(level, "", &record.args().to_string());
+    }
+
+    fn flush(&self) {}
+}
+
+/// Starts passing records on. Later calls do nothing.
+pub fn to_host() {
+    _ = log::set_logger(&Host);
+    log::set_max_level(log::LevelFilter::Trace);
+}
