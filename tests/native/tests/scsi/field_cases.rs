@@ -294,7 +294,9 @@ fn a_stick_that_takes_only_small_commands_can_be_formatted() {
             FormatOptions { format: "exfat".into(), label: "".into(), serial: 1, cluster_size: None, max_transfer };
         driver.format(Selector::default(), &options).map_err(|error| error.kind)
     };
-    assert_eq!([None, Some(32 << 10)].map(format), [Err(ErrorKind::Device), Ok(())]);
+    assert_eq!((format(Some(32 << 10)), rig.counts().largest), (Ok(()), 32 << 10));
+    // Without the option, each write that is refused is halved.
+    assert_eq!(format(None), Ok(()));
     assert_eq!(&rig.contents()[3..8], b"EXFAT");
 }
 
