@@ -36,10 +36,8 @@ pub struct Referee {
 impl Referee {
     pub fn new(quick: bool, out: &Path) -> Result<Self> {
         // Ctrl-C ends the run with an error, so that gigabytes of scratch files are deleted.
-        let (interrupted, executor) =
-            (Arc::default(), tokio::runtime::Builder::new_current_thread().enable_io().build()?);
-        let flag: Arc<AtomicBool> = Arc::clone(&interrupted);
-        std::thread::spawn(move || flag.store(executor.block_on(tokio::signal::ctrl_c()).is_ok(), Ordering::Relaxed));
+        let interrupted = Arc::default();
+        signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::clone(&interrupted))?;
         // So short a warm-up is one iteration.
         let criterion = Criterion::default().warm_up_time(Duration::from_nanos(1)).sample_size(LEAST_ROUNDS as usize);
         let criterion = criterion.nresamples(10_000).output_directory(&out.join("criterion")).without_plots();

@@ -41,12 +41,16 @@ impl ReadAhead {
     ) -> Result<Vec<IoSlice<'_>>> {
         let continues =
             |stream: &Stream| stream.ino == ino && (stream.held.start..=stream.held.end).contains(&range.start);
-        let mut stream = match self.0.iter().rposition(continues) {
-            Some(index) => self.0.remove(index),
-            None => Stream { ino, origin: range.start, held: range.start..range.start, pieces: VecDeque::new() },
-        };
-        // A stream that fails is dropped, so the kernel's second try asks for no more than it needs.
-        stream.advance(volume, file, &range)?;
+        let new = || Stream { ino, origin: range.start, held: range.start..range.start, pieces: VecDeque::new() };
+        let mut stream = self.0.iter().rposition(continues).map_or_else(new, |index| self.0.remove(index));
+        match stream.advance(volume, file, &range) {
+            // The bad sector may lie beyond the range. A new stream asks for no more than it needs.
+            Err(error) if error.kind == ErrorKind::Device && stream.origin < range.start => {
+                stream = new();
+                stream.advance(volume, file, &range)?;
+            }
+            result => result?,
+        }
         if self.0.len() == MAX_STREAMS {
             self.0.remove(0);
         }

@@ -9,7 +9,7 @@ use crate::stick::Stick;
 pub fn run<F: FileSystem>(stick: &Stick<F>, cat: &Cat) -> Result<()> {
     let mut out = Output::stdout();
     stick.for_each(&cat.paths, |path, file| {
-        let read = stick.read(&file, &[], |bytes| stick.report.printed(out.write_all(bytes)));
+        let read = stick.read_up_to_fault(&file, |bytes| stick.report.printed(out.write_all(bytes)));
         stick.report.rescue(path, read).map(drop)
     })?;
     stick.report.printed(out.flush())

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use usbstack_app::complain;
 use usbstack_app::wasip2::clocks::wall_clock;
+use usbstack_app::{complain, is_same_text};
 use usbstack_storage::{Entry, EntryKind, Error, ErrorKind, FileSystem, FormatOptions, Result, Volume};
 
 use crate::args::{DiskArgs, Format, Mkdir, Mv, Rm};
@@ -109,7 +109,7 @@ pub fn mv<F: FileSystem>(stick: &Stick<F>, mv: &Mv) -> Result<()> {
                 (None, _) => return Err(ErrorKind::NotADirectory.because("the target is not a folder")),
             };
             if let Some(other) = stick.lookup(&folder, name)?.filter(|other| other.id != source.id) {
-                if other.name != name {
+                if !is_same_text(&other.name, name) {
                     return Err(case_clash(&other, name));
                 }
                 if moved.contains(&other.id) {

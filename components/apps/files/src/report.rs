@@ -57,6 +57,11 @@ impl Report {
         match result {
             Ok(value) => Ok(Some(value)),
             Err(error) if error.kind == ErrorKind::Interrupted || self.ending.get() => Err(error),
+            // These read as if they cost only one file.
+            Err(error) if matches!(error.kind, ErrorKind::Timeout | ErrorKind::NotReady | ErrorKind::NoSpace) => {
+                Err(self
+                    .fatal(error.kind.because(format!("{}; nothing after it was tried", about(path, error.clone())))))
+            }
             Err(error) if ends_the_command(&error) => Err(self.fatal(about(path, error))),
             Err(error) => {
                 self.problem(about(path, error));

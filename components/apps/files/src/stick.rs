@@ -2,8 +2,8 @@ use std::cell::{RefCell, RefMut};
 
 use usbstack_app::complain;
 use usbstack_storage::{
-    Attributes, Entry, EntryId, EntryKind, Error, ErrorKind, FileRange, FileSystem, Form, MAX_FOLDER_ENTRIES, Result,
-    Times,
+    Attributes, Data, Entry, EntryId, EntryKind, Error, ErrorKind, FileRange, FileSystem, Form, MAX_FOLDER_ENTRIES,
+    Result, Times,
 };
 
 use crate::commit::Commits;
@@ -12,6 +12,7 @@ use crate::report::{Report, ends_the_command};
 
 /// What one read asks for, and one write carries.
 pub const CHUNK: u32 = 1 << 20;
+const SECTOR: u32 = 512;
 /// Enough for a transport that queues commands.
 const HINTS: usize = 4;
 
@@ -152,6 +153,21 @@ impl<'a, F: FileSystem> Stick<'a, F> {
     pub fn read(&self, file: &Entry, later: &[Entry], take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         stream_file(&self.volume, file, later, Form::Held, take)
     }
+
+    /// As [`read`](Self::read), but a read that fails is halved until all that lies before the bad sector is taken.
+    pub fn read_up_to_fault(&self, file: &Entry, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let (mut offset, mut length) = (0, CHUNK);
+        let mut result = self.read(file, &[], |bytes| take(bytes).map(|()| offset += bytes.len() as u64));
+        while length > SECTOR && result.as_ref().is_err_and(|error| error.kind == ErrorKind::Device) {
+            length /= 2;
+            result = Ok(());
+            while offset < file.size && result.is_ok() {
+                let data = read_piece(&self.volume, file, offset, length, Form::Held, &[]);
+                result = data.and_then(|data| take(&data).map(|()| offset += data.len() as u64));
+            }
+        }
+        result
+    }
 }
 
 pub fn absent_as_none<T>(result: Result<T>) -> Result<Option<T>> {
@@ -177,14 +193,28 @@ pub fn stream_file<F: FileSystem>(
         let others = later.iter().take(HINTS).flat_map(|file| ranges(file, 0));
         next.clear();
         next.extend(ranges(file, offset).skip(1).chain(others).take(HINTS));
-        let data = volume.borrow_mut().read_data(file.id, offset, now.length, form, &next)?;
-        if data.is_empty() {
-            return Err(ErrorKind::Damaged.because(format!("it ends at byte {offset} of {}", file.size)));
-        }
+        let data = read_piece(volume, file, offset, now.length, form, &next)?;
         take(&data)?;
         offset += data.len() as u64;
     }
     Ok(())
+}
+
+/// Some of a file from `offset`, which lies before its end.
+fn read_piece<F: FileSystem>(
+    volume: &RefCell<F>,
+    file: &Entry,
+    offset: u64,
+    length: u32,
+    form: Form,
+    next: &[FileRange],
+) -> Result<Data> {
+    let length = (file.size - offset).min(length.into()) as u32;
+    let data = volume.borrow_mut().read_data(file.id, offset, length, form, next)?;
+    if data.is_empty() {
+        return Err(ErrorKind::Damaged.because(format!("it ends at byte {offset} of {}", file.size)));
+    }
+    Ok(data)
 }
 
 fn ranges(file: &Entry, from: u64) -> impl Iterator<Item = FileRange> {

@@ -10,7 +10,7 @@ use std::io::Write;
 
 pub use advice::with_advice;
 pub use output::Output;
-pub use usbstack_text::{printable, printable_json};
+pub use usbstack_text::{is_same_text, printable, printable_json};
 pub use wasip2;
 
 /// An exit code.

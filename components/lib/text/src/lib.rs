@@ -1,9 +1,11 @@
-//! Keeps strings from devices and disks from acting on a terminal.
+//! Keeps strings from devices and disks from acting on a terminal, and compares them as a reader would.
 
 #![deny(missing_docs)]
 
 use std::borrow::Cow;
 use std::fmt::Write;
+
+use unicode_normalization::UnicodeNormalization;
 
 /// Controls, line separators, and the marks that reorder the text around them.
 fn acts(character: char) -> bool {
@@ -33,6 +35,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// Compact JSON, with the same values, made inert. Serializers escape only the C0 controls.
 pub fn printable_json(json: &str) -> Cow<'_, str> {
     escape(json, |out, character| write!(out, "\\u{:04x}", u32::from(character)))
+}
+
+/// Whether two names differ at most in their normal form, as "ö" does from "o" with an accent after it.
+pub fn is_same_text(one: &str, other: &str) -> bool {
+    one == other || one.nfd().eq(other.nfd())
 }
 
 #[cfg(test)]

@@ -15,6 +15,7 @@ use std::ffi::OsStr;
 
 use fuser::{Errno, FileAttr};
 use usbstack_storage::{Attributes, Entry, EntryKind, ErrorKind, FileSystem, Times};
+use usbstack_text::is_same_text;
 
 use crate::check::{self, Geometry};
 use crate::link::{Link, Report};
@@ -80,7 +81,7 @@ impl<F: FileSystem> Tree<F> {
         let name = check::name(name, Errno::ENOENT)?;
         let ino = self.find(parent, name)?.ok_or(Errno::ENOENT)?;
         let node = self.nodes.get_mut(ino)?;
-        node.found_by_alias = node.entry.name != name;
+        node.found_by_alias = !is_same_text(&node.entry.name, name);
         self.nodes.remember(ino);
         self.attributes(ino)
     }

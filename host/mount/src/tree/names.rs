@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use fuser::{Errno, FileAttr};
 use usbstack_storage::{EntryKind, FileSystem, Times};
+use usbstack_text::is_same_text;
 
 use super::Tree;
 use super::spelling::Pid;
@@ -35,7 +36,7 @@ impl<F: FileSystem> Tree<F> {
         let ino = self.find(parent, name)?.ok_or(Errno::ENOENT)?;
         // A folder goes only if it is empty, so nothing is lost with it under any spelling.
         let entry = &self.nodes.get(ino)?.entry;
-        if entry.kind == EntryKind::File && name != entry.name {
+        if entry.kind == EntryKind::File && !is_same_text(name, &entry.name) {
             self.remove_by_alias(ino, name, by)?;
         } else if self.nodes.get(ino)?.opens > 0 {
             self.hide(ino)?;
@@ -54,7 +55,9 @@ impl<F: FileSystem> Tree<F> {
         match self.find(parent, name)?.filter(|target| *target != ino) {
             None => self.relocate(ino, parent, name, Place::Listed, None)?,
             Some(_) if !replace => return Err(Errno::EEXIST),
-            Some(target) if self.nodes.get(target)?.entry.name != name => return Err(self.case_clash(target)),
+            Some(target) if !is_same_text(&self.nodes.get(target)?.entry.name, name) => {
+                return Err(self.case_clash(target));
+            }
             Some(target) if self.nodes.get(target)?.opens > 0 => {
                 self.hide(target)?;
                 // If the old file cannot have its name back, it is at least not deleted.

@@ -11,19 +11,22 @@ use crate::image::{Image, MIB, exfat, fat, open, refused};
 use crate::raw::number;
 
 #[test]
-fn a_bad_sector_in_a_folder_costs_only_the_entries_from_there_on() {
+fn a_bad_sector_in_a_folder_costs_only_the_entries_in_it() {
     let image = exfat(8 * MIB, &["-c", "64K"]);
     let ids = image
         .change(|fs| (0..300).map(|index| fs.make(&format!("/{index}"), EntryKind::File)).collect::<Result<Vec<_>>>());
     let driver = Exfat(Failing::with_bad_bytes(&image.disk, &[ids[250]]));
-    let before_it = ids.iter().filter(|&id| id + 96 <= ids[250] / 512 * 512).count();
+    let bad = ids[250] / 512 * 512;
+    let outside = ids.iter().filter(|&id| id + 96 <= bad || *id >= bad + 512).count();
     let label = ids[0] - ids[0] % (64 << 10);
     assert_eq!(image.peek(label, 1), [0x83]);
     // With the label deleted, opening looks for one in all of the root.
     for entry_type in [0x83, 0x03] {
         image.poke(label, &[entry_type]);
         let (entries, skipped) = open(&driver, false).unwrap().entries();
-        assert_eq!((entries.len(), skipped), (before_it, 1));
+        assert_eq!((entries.len(), skipped), (outside, 1));
+        assert_eq!(open(&driver, false).unwrap().resolve("/299").unwrap().id, ids[299]);
+        refused(open(&driver, false).unwrap().resolve("/250"), ErrorKind::Device);
     }
     refused(open(&driver, true), ErrorKind::Device);
 }

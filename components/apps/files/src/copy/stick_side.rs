@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashSet;
 
+use usbstack_app::is_same_text;
 use usbstack_storage::{Entry, EntryId, EntryKind, Error, ErrorKind, FileSystem, Payload, Result, Times};
 
 use super::names::{Flaw, create_partial};
@@ -42,7 +43,7 @@ impl<'a, F: FileSystem> StickSide<'a, F> {
     /// What already has exactly this name, if it is of the right kind.
     fn existing(&self, folder: &Entry, name: &str, kind: EntryKind) -> Result<Option<Entry>> {
         match self.stick.lookup(folder, name)? {
-            Some(other) if other.name != name => Err(case_clash(&other, name)),
+            Some(other) if !is_same_text(&other.name, name) => Err(case_clash(&other, name)),
             Some(other) if other.kind != kind => {
                 Err(ErrorKind::Exists.because("a file and a folder cannot replace each other"))
             }

@@ -51,7 +51,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             log::warn!("{place}: {error}");
         }
         if let Some(error) = self.summary.damage.as_ref().filter(|error| error.kind != ErrorKind::Unsupported) {
-            log::warn!("{place}: {error}; it can be read, but it needs repair before it takes writes");
+            log::warn!("{place}: {error}; it can still be read");
         }
     }
 

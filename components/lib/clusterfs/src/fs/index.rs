@@ -117,6 +117,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
                     index.names.extend(names(&node.record).map(|name| (hash(up_case, name), slot)));
                 }
                 Ok(Some(Found::Free)) if self.writable => index.free.add(slot..slot + 1),
+                Ok(Some(Found::Bad(error))) if error.kind == ErrorKind::Device => index.fault = Some(error),
                 Ok(Some(_)) => {}
                 Ok(None) => return Ok(Index { end: slot, ..index }),
                 Err(error) if !self.writable && matches!(error.kind, ErrorKind::Damaged | ErrorKind::Device) => {

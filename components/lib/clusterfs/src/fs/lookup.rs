@@ -43,12 +43,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
     pub(super) fn look_up(&mut self, folder: EntryId, name: &str) -> Result<Entry> {
         let folder = self.folder(folder)?;
         let found = self.find(folder, &name.encode_utf16().collect::<Vec<_>>())?;
-        let mut entry = found.ok_or_else(|| ErrorKind::NotFound.because("no such file or folder"))?.entry();
-        // It is the same text, and a caller that compares the two must not take it for a clash of cases.
-        if entry.name != name && entry.name.nfd().eq(name.nfd()) {
-            entry.name = name.into();
-        }
-        Ok(entry)
+        Ok(found.ok_or_else(|| ErrorKind::NotFound.because("no such file or folder"))?.entry())
     }
 
     /// An entry that this writer named is not found by another normal form. A writer that names both forms, as in

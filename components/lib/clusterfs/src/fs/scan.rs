@@ -11,6 +11,8 @@ const BATCH: usize = 16;
 /// Most folders are small, so a scan fetches this much at first, and more the further it gets.
 const FIRST_FETCH: u64 = 4096;
 const SLOTS_PER_LISTING: u32 = 4096;
+/// A scan gives up after this many, since each takes a drive long.
+const MAX_BAD_BLOCKS: u32 = 64;
 
 /// A position among a folder's slots.
 pub struct Slots {
@@ -18,12 +20,14 @@ pub struct Slots {
     index: u32,
     /// The slots from `index` on.
     ahead: Vec<Slot>,
+    /// How many have been passed over.
+    bad_blocks: u32,
 }
 
 impl Slots {
     /// `stream` must have been [`measured`](Heap::measured).
     pub(super) fn new(stream: Stream, index: u32) -> Self {
-        Self { stream, index, ahead: Vec::new() }
+        Self { stream, index, ahead: Vec::new(), bad_blocks: 0 }
     }
 
     /// Gives each slot of the root folder to `visit`, until that returns false. Damage only ends the folder.
@@ -60,6 +64,21 @@ impl Slots {
         Ok(&self.ahead[..count.min(self.ahead.len())])
     }
 
+    /// Goes on after the block that a peek has failed at. False if the fault lies elsewhere, as in the chain.
+    fn pass_bad_block<D: Disk>(&mut self, heap: &mut Heap<D>) -> bool {
+        let (slot, block) = (self.index + self.ahead.len() as u32, u64::from(heap.store.info.block_size));
+        let offset = u64::from(slot) * SLOT_SIZE;
+        if self.bad_blocks == MAX_BAD_BLOCKS || offset >= self.stream.size {
+            return false;
+        }
+        let Ok(extent) = heap.extent(self.stream, offset) else { return false };
+        let rest_of_block = (block - extent.start % block).min(extent.end - extent.start);
+        self.index = slot + (rest_of_block / SLOT_SIZE) as u32;
+        self.ahead.clear();
+        self.bad_blocks += 1;
+        true
+    }
+
     fn advance(&mut self, count: usize) {
         self.ahead.drain(..count);
         self.index += count as u32;
@@ -76,6 +95,15 @@ pub enum Found {
 impl<D: Disk, F: Format> ClusterFs<D, F> {
     /// What comes next in a folder, or `None` at its end. After an error the rest cannot be reached.
     pub(super) fn next(&mut self, folder: Folder, slots: &mut Slots) -> Result<Option<Found>> {
+        match self.parse_next(folder, slots) {
+            Err(error) if error.kind == ErrorKind::Device && !self.writable && slots.pass_bad_block(&mut self.heap) => {
+                Ok(Some(Found::Bad(error.context("some of the folder's entries are lost"))))
+            }
+            found => found,
+        }
+    }
+
+    fn parse_next(&mut self, folder: Folder, slots: &mut Slots) -> Result<Option<Found>> {
         let [first] = slots.peek(&mut self.heap, 1)? else { return Ok(None) };
         let (span, index) = (F::span(first), slots.index);
         let place = self.heap.extent(folder.stream, u64::from(index) * SLOT_SIZE)?.start;

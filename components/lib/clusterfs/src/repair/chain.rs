@@ -143,7 +143,7 @@ impl<D: Disk, F: Mend> Mender<D, F> {
     fn follow(&mut self, first: u32, wanted: u32, may_end_sooner: bool) -> Result<Trace> {
         let (mut runs, mut borrowed) = (Runs::default(), false);
         // The ends of earlier runs by their starts, and the next of them that the current run would meet.
-        let (mut earlier, mut obstacle) = (BTreeMap::new(), u32::MAX);
+        let (mut earlier, mut obstacle) = (BTreeMap::<u32, u32>::new(), u32::MAX);
         let mut run = first..first + 1;
         let ending = loop {
             self.step(1)?;
@@ -152,9 +152,19 @@ impl<D: Disk, F: Mend> Mender<D, F> {
             if matches!(link, Link::Broken) && self.is_bad(cluster)? {
                 break Ending::Bad;
             }
-            if matches!(link, Link::Broken) && !is_last {
-                link = self.link_in_a_copy(cluster)?;
-                borrowed |= !matches!(link, Link::Broken);
+            let is_faulty = |link: &Link| match *link {
+                Link::Broken => true,
+                Link::End => !may_end_sooner,
+                Link::Next(next) if next == run.end => next == obstacle,
+                Link::Next(next) => {
+                    run.contains(&next) || earlier.range(..=next).next_back().is_some_and(|(_, &end)| next < end)
+                }
+            };
+            if !is_last && is_faulty(&link) {
+                let spare = self.link_in_a_copy(cluster)?;
+                if !is_faulty(&spare) {
+                    (link, borrowed) = (spare, true);
+                }
             }
             match link {
                 Link::End => break if is_last || may_end_sooner { Ending::Sound } else { Ending::Short },

@@ -43,3 +43,22 @@ fn a_slow_file_does_not_keep_finished_ones_from_the_stick() {
         desk.sh(&format!("{} -n stick.img; $USBSTACK cat ::/slow | cmp - slow", formatter.replace("mkfs", "fsck")));
     }
 }
+
+#[test]
+fn cat_gives_all_that_lies_before_a_bad_sector_and_names_it() {
+    let content = noise(2, 3 << 20);
+    let desk = Desk::holding(&[("f", &content)]);
+    let good = (1 << 20) + 1953 * 512;
+    let bad = (desk.find(&content[..64]) + good as u64) / 512;
+    let output = desk.stick(&[&format!("--fault=bad-sector={bad}"), "cat", "::/f"]).output().unwrap();
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.code() == Some(1) && message.contains(&format!("cannot read block {bad}:")), "{message}");
+    assert!(output.stdout == content[..good]);
+}
+
+#[test]
+fn a_copy_that_ends_early_says_so() {
+    let desk = Desk::new(8 << 20, &["mkfs.exfat"]);
+    desk.sh("mkdir d; truncate -s 9M d/a; echo 1 >d/b");
+    assert!(desk.refusal(&["cp", "-r", "d", "::/"]).ends_with("; nothing after it was tried"));
+}

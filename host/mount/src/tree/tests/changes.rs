@@ -176,3 +176,21 @@ fn a_listing_shows_what_changed_after_its_page_was_read() {
     mounted.rig.take();
     assert_eq!((mounted.ino(ROOT, "b"), mounted.rig.borrow().lookups), (Ok(grown), 0));
 }
+
+#[test]
+fn a_name_in_its_other_normal_form_is_the_same_file_and_stays_listed() {
+    let (stored, typed) = ("Bjo\u{308}rk", "Bj\u{f6}rk");
+    for lists_first in [false, true] {
+        let mut mounted = Mounted::new();
+        mounted.put(ROOT, stored, b"old");
+        let mut mounted = Mounted::on(mounted.remount().image, true);
+        if lists_first {
+            mounted.ino(ROOT, stored).unwrap();
+        }
+        let ino = mounted.ino(ROOT, typed).unwrap();
+        mounted.open(ino, true).and_then(|()| mounted.write(ino, 0, b"new")).unwrap();
+        mounted.release(ino);
+        assert_eq!((mounted.names(ROOT).unwrap(), mounted.contents(stored)), (vec![stored.into()], b"new".into()));
+        assert_eq!(mounted.told(), "");
+    }
+}

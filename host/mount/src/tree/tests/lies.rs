@@ -133,3 +133,14 @@ fn fsync_fails_if_a_flush_failed_while_no_program_was_waiting() {
     mounted.rig.borrow_mut().failure = None;
     assert_eq!(mounted.fsync(file), Err(Errno::EIO));
 }
+
+#[test]
+fn a_bad_sector_fails_only_the_read_that_covers_it() {
+    let (mut mounted, content) = (Mounted::new(), noise(1, 1 << 20));
+    let ino = mounted.put(ROOT, "file", &content);
+    mounted.rig.borrow_mut().bad_byte = Some(244 * 4096 + 512);
+    for (page, expected) in (0..).zip(content.chunks(4096)) {
+        let expected = if page == 244 { Err(Errno::EIO) } else { Ok(expected.to_vec()) };
+        assert!(mounted.bytes(ino, page * 4096, 4096) == expected, "page {page}");
+    }
+}

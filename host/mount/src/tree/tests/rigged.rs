@@ -18,6 +18,8 @@ pub struct Rig {
     pub failure: Option<ErrorKind>,
     /// Fails a rename to this name, once.
     pub refused_name: Option<&'static str>,
+    /// Fails the reads that cover this offset.
+    pub bad_byte: Option<u64>,
     pub read_length: Option<usize>,
     /// Answers for any folder and cursor.
     pub pages: Option<Box<dyn Fn(EntryId, u64) -> Listing>>,
@@ -51,6 +53,9 @@ impl FileSystem for Rigged {
 
     fn read(&mut self, id: EntryId, at: u64, length: u32, form: Form, next: &[FileRange]) -> Result<Chunk<NeverHeld>> {
         self.note(|rig| rig.reads.push((length, next.len())))?;
+        if self.1.borrow().bad_byte.is_some_and(|bad| (at..at + u64::from(length)).contains(&bad)) {
+            return Err(ErrorKind::Device.because("rigged to fail"));
+        }
         match self.1.borrow().read_length {
             Some(length) => Ok(Chunk::Bytes(vec![0; length])),
             None => self.0.read(id, at, length, form, next),

@@ -37,6 +37,18 @@ fn the_second_table_follows_the_first_but_lends_it_lost_links() {
 }
 
 #[test]
+fn the_second_table_completes_a_chain_that_loops_or_ends_too_soon_in_the_first() {
+    let image = small_fat32();
+    let first = image.first_cluster(image.change(|fs| fs.put("/big", &noise(0, 100_000))).id);
+    let place = image.geometry().unwrap().table + 4 * (first + 9);
+    for link in [first as u32 + 2, 0x0FFF_FFFF] {
+        image.poke(place, &link.to_le_bytes());
+        image.repaired_despite_cuts();
+        assert!(image.reader().tree() == [("/big".into(), Some(noise(0, 100_000)))].into());
+    }
+}
+
+#[test]
 fn the_boot_sector_its_backup_and_the_free_count_are_restored() {
     for (offset, length, kind) in
         [(0, 512, "boot-sector"), (6 * 512, 512, "boot-sector"), (512 + 488, 4, "free-count"), (512, 4, "free-count")]
