@@ -5,7 +5,7 @@
 use std::io::Write;
 
 use usbstack_app::{Output, SUCCESS};
-use usbstack_storage::{FileSystem, ImportedVolume, OpenOptions, Selector, Volume};
+use usbstack_storage::{ImportedVolume, OpenOptions, Selector, Volume};
 
 #[allow(unsafe_code)]
 mod bindings {
