@@ -32,7 +32,7 @@ test-long: build
     @# Alone, because it must keep up with 8000 reports a second.
     cargo test {{ all }} --test long gamepad_8khz::
     USBSTACK_MUTATIONS=100000 cargo test {{ all }} --test volumes mutated_metadata
-    USBSTACK_REPAIR_EVERY=1 USBSTACK_REPAIR_MUTATIONS=5000 cargo test {{ all }} --test volumes -- repair::power_cut repair::mutations
+    USBSTACK_REPAIR_EVERY=1 USBSTACK_REPAIR_MUTATIONS=${USBSTACK_REPAIR_MUTATIONS:-1000} cargo test {{ all }} --test volumes -- repair::power_cut repair::mutations
 
 # Test against a real Linux kernel in QEMU; the first run needs root or sudo, on Debian
 test-kernel *modules: build

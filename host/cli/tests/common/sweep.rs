@@ -119,10 +119,14 @@ impl Sweep {
         last
     }
 
-    /// At every `step`th command, each of `passing` and of `unplugs`.
-    pub fn commands_fail(&self, passing: &[&str], unplugs: &[&str], step: usize) {
+    /// At every `step`th command, `kinds` of `passing` and as many of `unplugs`. They take turns.
+    pub fn commands_fail(&self, passing: &[&str], unplugs: &[&str], step: usize, kinds: usize) {
         for number in (1..=self.commands()).rev().step_by(step) {
-            for fault in passing.iter().map(|name| format!("{name}@{number}")) {
+            let at_this_command = |names: &[&str]| {
+                let names = names.iter().cycle().skip(number).take(kinds.min(names.len()));
+                names.map(|name| format!("{name}@{number}")).collect::<Vec<_>>()
+            };
+            for fault in at_this_command(passing) {
                 let Outcome { lost, messages, .. } = self.outcome(&fault);
                 // A stick that cannot be opened is not written.
                 if fs::read(self.stick.path("stick.img")).unwrap() != self.before {
@@ -130,7 +134,7 @@ impl Sweep {
                     self.assert_clean(&fault, &messages);
                 }
             }
-            for fault in unplugs.iter().map(|name| format!("{name}@{number}")) {
+            for fault in at_this_command(unplugs) {
                 let Outcome { partial, messages, .. } = self.outcome(&fault);
                 let is_named = |name: &&str| messages.contains(&format!("/{name}"));
                 assert!(partial.iter().all(is_named), "{fault} left part of {partial:?} unnamed: {messages}");

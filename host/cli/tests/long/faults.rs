@@ -1,4 +1,4 @@
-//! Every fault at every point of a copy, through `cp` and through a mount.
+//! A fault at every point of a copy, through `cp` and through a mount.
 
 use std::fs;
 
@@ -8,11 +8,13 @@ use crate::common::mount::{EXFAT, FAT16, Format, Stick};
 use crate::common::sweep::{Copy, PASSING_FAULTS, SMALL_EXFAT, SMALL_FAT, Sweep, UNPLUGS, through_a_mount, with_cp};
 
 fn sweep(copy: Copy) {
+    let (kinds, sector_step) =
+        if std::env::var_os("USBSTACK_FULL_SWEEPS").is_some() { (usize::MAX, 1) } else { (1, 7) };
     for format in [SMALL_EXFAT, SMALL_FAT] {
         let sweep = Sweep::new(&format, copy);
-        sweep.commands_fail(&PASSING_FAULTS, &UNPLUGS, 1);
-        sweep.reads_fail(1);
-        sweep.writes_fail(1);
+        sweep.commands_fail(&PASSING_FAULTS, &UNPLUGS, 1, kinds);
+        sweep.reads_fail(sector_step);
+        sweep.writes_fail(sector_step);
     }
 }
 

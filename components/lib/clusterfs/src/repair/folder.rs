@@ -2,7 +2,7 @@
 
 use usbstack_storage::{Disk, EntryKind, ErrorKind, Result};
 
-use super::{Mend, Mender, Piece, Runs, changed};
+use super::{Kind, Mend, Mender, Piece, Runs, changed};
 use crate::{Item, Layout, Phase, Record, SECTOR, SLOT, Slot, Stream};
 
 const SLOT_SIZE: u64 = SLOT as u64;
@@ -194,6 +194,23 @@ impl<D: Disk, F: Mend> Mender<D, F> {
         F::set_stream(&mut found.set, stream);
         self.put(&found.places, &found.set)?;
         self.commit()
+    }
+
+    /// Removes the end marks that hide the entries of the volume's tables, in the root's first sector.
+    pub fn uncover_tables(&mut self) -> Result<()> {
+        let (root, mut cursor, mut hidden) = (self.root()?, Cursor { goes_past_end: true, ..Cursor::default() }, None);
+        while let Some((found, piece)) =
+            self.next(&root, &mut cursor)?.filter(|(found, _)| found.index < SLOTS_PER_SECTOR)
+        {
+            if let (Piece::System, Some(end)) = (piece, cursor.end) {
+                hidden = Some(end..found.index);
+            }
+        }
+        let Some(slots) = hidden else { return Ok(()) };
+        self.uncover(&root, slots)?;
+        self.commit()?;
+        self.log.mended(Kind::DamagedEntry, None, "an end mark hid the entries of the volume's tables; it is removed");
+        Ok(())
     }
 
     /// Turns the end marks among these slots into free slots.

@@ -24,7 +24,12 @@ impl Mend for ExfatFormat {
     const CONCLUSIVE_END_MARKS: u32 = 128;
 
     fn mend_boot<D: Disk>(mender: &mut Mender<D, Self>) -> Result<()> {
-        boot::mend_main(mender)
+        boot::mend_main(mender)?;
+        if mender.log.all_mended() && (mender.format.bitmap.is_none() || mender.format.up_case.is_none()) {
+            let uncovered = mender.uncover_tables();
+            mender.unless_unreadable(None, "the root folder", uncovered)?;
+        }
+        Ok(())
     }
 
     fn mend_tables<D: Disk>(mender: &mut Mender<D, Self>, shared: &ClusterSet) -> Result<()> {

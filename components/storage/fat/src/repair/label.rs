@@ -16,8 +16,9 @@ use crate::short_name::{DELETED, ShortName};
 const BLANK: ShortName = [b' '; _];
 
 /// The nearest valid label, as the boot sector holds it.
-fn valid(mut label: ShortName) -> ShortName {
-    if label.iter().all(|&byte| matches!(byte, 0 | b' ')) {
+fn valid(label: ShortName) -> ShortName {
+    let mut label = label.map(|byte| if byte == 0 { b' ' } else { byte });
+    if label == BLANK {
         return NO_LABEL;
     }
     if label[0] == ESCAPE {
@@ -27,11 +28,7 @@ fn valid(mut label: ShortName) -> ShortName {
     label.rotate_left(spaces);
     // A double-byte character can have any of these as its second byte.
     let forbidden: &[u8] = if label.is_ascii() { br#"*?.,;:/\|+=<>[]""# } else { &[] };
-    label.map(|byte| match byte {
-        0 => b' ',
-        _ if byte < b' ' || forbidden.contains(&byte) => b'_',
-        _ => byte,
-    })
+    label.map(|byte| if byte < b' ' || forbidden.contains(&byte) { b'_' } else { byte })
 }
 
 fn as_name(mut label: ShortName) -> ShortName {

@@ -9,7 +9,7 @@ use crate::common::sweep::{SMALL_EXFAT, SMALL_FAT, Sweep, with_cp};
 fn a_fault_in_a_copy_within_the_stick_costs_only_the_file_that_it_touches() {
     for format in [SMALL_EXFAT, SMALL_FAT] {
         let sweep = Sweep::new(&format, with_cp);
-        sweep.commands_fail(&["stall-data"], &["unplug-data"], 11);
+        sweep.commands_fail(&["stall-data"], &["unplug-data"], 11, 1);
         sweep.reads_fail(50);
         sweep.writes_fail(50);
     }

@@ -70,6 +70,15 @@ fn each_boot_region_is_restored_from_the_other() {
 }
 
 #[test]
+fn an_end_mark_before_the_tables_entries_is_removed() {
+    let image = with_files();
+    let (tree, (entry, _)) = (image.reader().tree(), table(&image, BITMAP));
+    image.poke(entry - 32, &[0]);
+    assert_eq!(kinds(&image.repaired_despite_cuts()), ["damaged-entry"]);
+    assert!(image.reader().tree() == tree);
+}
+
+#[test]
 fn a_bitmap_that_is_blank_misplaced_or_missing_is_mended() {
     let damages: [fn(&Exfat, u64, u64); 6] = [
         |image, _, content| image.poke(content, &[0; 512]),
