@@ -40,8 +40,7 @@ fn copies_both_ways(speed: &str) {
     // The kernel's own driver gets the device back, and reads what ours wrote.
     let mounted = "until_true mount -t vfat -o ro /dev/sda /mnt && cmp new /mnt/new && ls -A /mnt && umount /mnt";
     assert_eq!(guest.sh(mounted).succeeds(), "new\nold\n");
-    let refusal = guest.sh("usbstack ls").fails(1);
-    assert!(refusal.contains(UAS), "{refusal}");
+    assert_eq!(guest.sh("usbstack ls").succeeds(), "new\nold\n", "a drive that has only UAS gets it unasked");
     tool("fsck.fat").arg("-n").arg(&image).succeeds();
 }
 
