@@ -161,8 +161,9 @@ fn a_file_of_more_than_4_gib_is_read_and_written_at_its_end() {
 
 #[test]
 fn the_backup_boot_region_serves_for_reading() {
+    // Not in the serial number, which mkfs takes from the clock.
     for (offset, damage, cause) in
-        [(100, &[0xEE][..], "checksum"), (5 * 512, &[1], "checksum"), (0, &[0; 512], "missing")]
+        [(113, &[0xEE][..], "checksum"), (5 * 512, &[1], "checksum"), (0, &[0; 512], "missing")]
     {
         let image = exfat(8 * MIB, &["-L", "Été"]);
         image.change(|fs| fs.put("/file", b"x"));
