@@ -7,6 +7,7 @@ use wac_types::{ItemKind, Package, Types};
 
 use crate::explain::{self, REBUILD};
 use crate::power::{HOST_VERSION, is_disguised, is_inert};
+use crate::shortcuts::is_shortcut;
 use crate::source::Source;
 use crate::wiring::{Instance, Origin, Wire, Wiring};
 use crate::{Composer, Error, Power, Remedy, Service, Slot, complete, name};
@@ -104,7 +105,10 @@ impl Audit {
         let package = Package::from_bytes(file_name, None, bytes.clone(), &mut types);
         let package =
             package.map_err(|error| Error::new(explain::not_a_component(file_name, &bytes, error.as_ref())))?;
-        let callable = types[package.ty()].imports.iter().filter(|(_, kind)| !is_inert(&types, **kind));
+        let callable = types[package.ty()]
+            .imports
+            .iter()
+            .filter(|(name, kind)| !is_inert(&types, **kind) && !is_shortcut(&types, name, **kind));
         let part = Part {
             name: file_name.into(),
             package: file_name.into(),

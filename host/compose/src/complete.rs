@@ -11,7 +11,7 @@ use wac_types::{Interface, ItemKind, Package};
 use crate::error::chain;
 use crate::source::Source;
 use crate::wiring::{Instance, Wire, Wiring};
-use crate::{Composer, Error, Service, name};
+use crate::{Composer, Error, Service, name, shortcuts};
 
 /// The built-in that stands in for whatever is missing.
 const DEFAULTS: &str = "defaults";
@@ -31,6 +31,11 @@ pub fn has_default(import: &str) -> bool {
 fn open_wires(wiring: &Wiring) -> impl Iterator<Item = (&Instance, &Wire)> {
     let wires = wiring.0.iter().flat_map(|user| user.wires.iter().map(move |wire| (user, wire)));
     wires.filter(|(_, wire)| wire.argument.is_none())
+}
+
+/// Whether a composition may leave an import out, even with no `...`.
+pub fn is_optional(import: &str) -> bool {
+    Service::of(import).is_some() || name::package(import) == EXTENSIONS
 }
 
 /// Gives each part the extensions of the part that supplies its `volume` or `block`. Says whether there were any.
@@ -76,7 +81,10 @@ pub fn fill(
         let argument = argument.ok_or_else(|| misfit("it is not an interface".into()))?;
         graph.set_instantiation_argument(user.node, import, argument).map_err(|error| misfit(chain(&error)))?;
     }
-    Ok(())
+    shortcuts::link(graph, composer.takes_shortcuts(), |graph| {
+        let defaults = composer.built_in(DEFAULTS)?;
+        Some(*stand_ins.entry(String::new()).or_insert_with(|| stand_in(graph, defaults, "")))
+    })
 }
 
 /// An import of the whole stack. It has no identity, or wac would merge it with other parts'.

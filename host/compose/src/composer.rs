@@ -25,13 +25,23 @@ pub struct Composer {
     /// The packages whose settings and log the host answers. `None` is all.
     hosted: Option<BTreeSet<String>>,
     counted: bool,
+    shortcuts: bool,
 }
 
 impl Composer {
     /// Each of `builtins` is a name and a component: `exfat` becomes the package `usbstack:exfat`.
     pub fn new(builtins: &'static [(&'static str, &'static [u8])]) -> Self {
         let (deps, offered, trusted, settings) = Default::default();
-        Self { builtins, deps, offered, trusted, settings, hosted: Some(BTreeSet::new()), counted: false }
+        Self {
+            builtins,
+            deps,
+            offered,
+            trusted,
+            settings,
+            hosted: Some(BTreeSet::new()),
+            counted: false,
+            shortcuts: true,
+        }
     }
 
     /// Supplies a package, in place of any built-in one of that name. The composition must use it.
@@ -86,6 +96,12 @@ impl Composer {
         self
     }
 
+    /// Has data cross every link as it does between parts that know no `shortcuts`, for measuring what those save.
+    #[must_use]
+    pub fn without_shortcuts(self) -> Self {
+        Self { shortcuts: false, ..self }
+    }
+
     /// Composes `source`, unless a part asks for more than its slot allows. Messages call it `file_name`.
     pub fn compose(&self, file_name: &str, source: &str) -> Result<Stack, Error> {
         let source = Source::new(file_name, source);
@@ -111,7 +127,8 @@ impl Composer {
 
     fn resolve(&self, source: &Source<'_>) -> Result<(CompositionGraph, Wiring), Error> {
         let mentions = source.packages()?;
-        let document = source.parse()?;
+        let mut document = source.parse()?;
+        let closed = source::open_arguments(&mut document);
         let news = source::instantiations(&document);
         if let Some(unused) = self.deps.keys().find(|dep| mentions.iter().all(|(name, _)| name != dep)) {
             return Err(explain::unused_dep(source, unused, &news));
@@ -129,6 +146,7 @@ impl Composer {
         if complete::link_extensions(&mut graph, &wiring) {
             wiring = Wiring::read(&graph, &news);
         }
+        explain::check_closed(source, &wiring, &closed)?;
         explain::check_links(source, &wiring)?;
         Ok((graph, wiring))
     }
@@ -144,6 +162,10 @@ impl Composer {
 
     pub(crate) fn trusts(&self, package: &str) -> bool {
         self.trusted.contains(package)
+    }
+
+    pub(crate) fn takes_shortcuts(&self) -> bool {
+        self.shortcuts
     }
 
     pub(crate) fn hosts(&self, package: &str) -> bool {

@@ -11,8 +11,8 @@ use wasmparser::Parser;
 
 use crate::error::chain;
 use crate::source::{self, Source};
-use crate::wiring::Wiring;
-use crate::{Composer, Error, Remedy, name};
+use crate::wiring::{Instance, Wire, Wiring};
+use crate::{Composer, Error, Remedy, complete, name};
 
 pub const REBUILD: &str = "rebuild it with the WIT from `usbstack export`";
 const REBUILD_BOTH: &str = "build both with the WIT from `usbstack export`";
@@ -62,15 +62,6 @@ pub fn resolution(composer: &Composer, source: &Source<'_>, document: &Document<
                 let exports = interfaces(world(package)?.exports.keys());
                 (span, format!("{package} does not export `{name}` but {exports}; use a component that fits this slot"))
             }
-            Wac::MissingInstantiationArg { name, package, span } => {
-                let short = name::short(name);
-                (
-                    span,
-                    format!(
-                        "{package} imports {name}; give it the argument `{short}`, or end its arguments with `...`"
-                    ),
-                )
-            }
             Wac::MismatchedInstantiationArg { name, span, source } => {
                 let (user, supplier) = source::argument_packages(document, *span)?;
                 let (supplier, cause) = (supplier.unwrap_or("its argument"), chain(source.as_ref()));
@@ -103,6 +94,18 @@ pub fn encoding(source: &Source<'_>, wiring: &Wiring, error: &EncodeError) -> Er
             .error(second.span, format!("{one} and {other} disagree about {import} ({cause}); {REBUILD_BOTH}"));
     }
     Error::new(format!("{}: {}", source.name, chain(error)))
+}
+
+/// The instances at `closed` have no `...`, so they must be given all that is not optional.
+pub fn check_closed(source: &Source<'_>, wiring: &Wiring, closed: &[SourceSpan]) -> Result<(), Error> {
+    for Instance { package, span, wires, .. } in wiring.0.iter().filter(|instance| closed.contains(&instance.span)) {
+        let is_missing = |wire: &&Wire| wire.argument.is_none() && !complete::is_optional(&wire.import);
+        if let Some(Wire { import, .. }) = wires.iter().find(is_missing) {
+            let advice = format!("give it the argument `{}`, or end its arguments with `...`", name::short(import));
+            return Err(source.error(*span, format!("{package} imports {import}; {advice}")));
+        }
+    }
+    Ok(())
 }
 
 /// Finds what wac lets pass, since it compares shapes and the names of resources.
@@ -153,8 +156,7 @@ pub fn check_import_statements(source: &Source<'_>, graph: &CompositionGraph) ->
 fn interfaces<'a>(names: impl Iterator<Item = &'a String>) -> String {
     let is_common = |name: &str| {
         name::short(name) == "types"
-            || crate::Service::of(name).is_some()
-            || name::package(name) == "usbstack:extensions"
+            || complete::is_optional(name)
             || name::usb(name).is_some_and(|short| short != "device")
     };
     list(names.map(String::as_str).filter(|name| !is_common(name)))

@@ -22,6 +22,7 @@ mod explain;
 mod name;
 mod power;
 mod service;
+mod shortcuts;
 mod slot;
 mod source;
 mod stack;

@@ -98,6 +98,34 @@ fn collect<'a>(expression: &'a Expr<'a>, found: &mut Vec<&'a Expr<'a>>) {
     found.push(expression);
 }
 
+/// Ends the arguments of each `new` with `...`, since a part may have gained optional imports after the text was
+/// written. Gives the places of the packages that had none.
+pub fn open_arguments(document: &mut Document<'_>) -> Vec<SourceSpan> {
+    let mut pending = Vec::from_iter(document.statements.iter_mut().filter_map(|statement| match statement {
+        Statement::Let(statement) => Some(&mut statement.expr),
+        Statement::Export(statement) => Some(&mut statement.expr),
+        Statement::Import(_) | Statement::Type(_) => None,
+    }));
+    let mut closed = Vec::new();
+    while let Some(expression) = pending.pop() {
+        match &mut expression.primary {
+            PrimaryExpr::New(new) => {
+                if !new.arguments.iter().any(|argument| matches!(argument, InstantiationArgument::Fill(_))) {
+                    new.arguments.push(InstantiationArgument::Fill(new.span));
+                    closed.push(new.package.span);
+                }
+                pending.extend(new.arguments.iter_mut().filter_map(|argument| match argument {
+                    InstantiationArgument::Named(argument) => Some(&mut argument.expr),
+                    _ => None,
+                }));
+            }
+            PrimaryExpr::Nested(nested) => pending.push(&mut nested.inner),
+            PrimaryExpr::Ident(_) => {}
+        }
+    }
+    closed
+}
+
 /// Every `new`, in the order that wac instantiates them.
 pub fn instantiations<'a>(document: &'a Document<'a>) -> Vec<&'a NewExpr<'a>> {
     let new = |expression: &'a Expr<'a>| match &expression.primary {

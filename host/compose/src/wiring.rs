@@ -7,7 +7,7 @@ use wac_graph::{CompositionGraph, NodeId, NodeKind};
 use wac_parser::{InstantiationArgument, NewExpr};
 use wac_types::ItemKind;
 
-use crate::{name, power};
+use crate::{name, power, shortcuts};
 
 /// The instances of a composition, each after those that supply it.
 pub struct Wiring(pub Vec<Instance>);
@@ -97,7 +97,9 @@ impl Wiring {
             let package = &graph[graph[node].package().expect("an instance has a package")];
             assert_eq!(package.name(), new.package.name, "instances are made in the order of the text");
             let arguments: HashMap<_, _> = graph.get_instantiation_arguments(node).collect();
-            let wires = graph.types()[package.ty()].imports.iter().map(|(import, &kind)| {
+            let imports = graph.types()[package.ty()].imports.iter();
+            let imports = imports.filter(|(import, kind)| !shortcuts::is_shortcut(graph.types(), import, **kind));
+            let wires = imports.map(|(import, &kind)| {
                 let argument = arguments.get(import.as_str()).copied();
                 let origin = argument.map_or_else(|| Origin::Host(import.clone()), origin);
                 Wire { import: import.clone(), kind, argument, origin }

@@ -50,7 +50,7 @@ impl<T> Chunk<T> {
     }
 
     /// Refuses more than was `asked` for. Which of such bytes are the wanted ones is anyone's guess.
-    fn at_most(self, asked: u32) -> Result<Self> {
+    pub(crate) fn at_most(self, asked: u32) -> Result<Self> {
         if self.len() > asked {
             let message = format!("a driver gave {} bytes for a read of {asked}", self.len());
             return Err(ErrorKind::Protocol.because(message));
@@ -135,6 +135,18 @@ impl From<Vec<u8>> for Data {
     fn from(bytes: Vec<u8>) -> Self {
         let range = 0..bytes.len();
         Self(Buffer::Bytes(bytes, range))
+    }
+}
+
+impl From<Data> for Vec<u8> {
+    fn from(data: Data) -> Self {
+        match data.0 {
+            Buffer::Bytes(mut bytes, Range { start: 0, end }) => {
+                bytes.truncate(end);
+                bytes
+            }
+            _ => data.to_vec(),
+        }
     }
 }
 

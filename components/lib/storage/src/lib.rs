@@ -2,6 +2,7 @@
 //!
 //! A driver implements [`Block`] or [`Volume`] over the trait of the layer below, so it builds natively too.
 //! [`ImportedBlock`], [`export_block!`] and their `volume` twins make it a component.
+//! [`ShortcutBlock`] and [`ShortcutVolume`] import the same with quicker ways for data.
 //!
 //! This reads a file from any file system, whether it is linked in or is another component:
 //!
@@ -30,8 +31,10 @@ mod bind;
 pub mod block;
 mod chunk;
 mod error;
+mod parcel;
 mod payload;
 pub mod repair;
+pub mod shortcuts;
 pub mod volume;
 
 #[allow(unsafe_code, missing_docs)]
@@ -69,7 +72,9 @@ pub mod types {
 
 pub use block::{Block, Disk, ImportedBlock};
 pub use chunk::{Chunk, Data};
+pub use parcel::Parcel;
 pub use repair::{Finding, ImportedRepair, Repair, RepairOptions, RepairReport};
+pub use shortcuts::{ShortcutBlock, ShortcutVolume};
 pub use types::{
     Attributes, DiskId, DiskInfo, Entry, EntryId, EntryKind, Error, ErrorKind, Extent, FileRange, Form, FormatOptions,
     Line, Listing, OpenOptions, Packed, Payload, Selector, Times, Timestamp, VolumeInfo,
@@ -91,16 +96,23 @@ pub const MAX_FOLDER_ENTRIES: usize = 2_796_202;
 #[doc(hidden)]
 pub trait Singleton: 'static {
     type Driver: 'static;
+    /// Finds the data that a ticket names, in a component that exports `shortcuts`.
+    const REDEEM: Option<fn(shortcuts::Ticket) -> Option<Parcel>> = None;
     fn with<R>(call: impl FnOnce(&Self::Driver) -> R) -> R;
 }
 
 #[doc(hidden)]
 #[macro_export]
 macro_rules! singleton {
-    ($name:ident: $driver:ty = $new:expr) => {
+    ($name:ident: $driver:ty = $new:expr $(; $parcels:ident)?) => {
+        $($crate::export_shortcuts!($parcels);)?
         struct $name;
         impl $crate::Singleton for $name {
             type Driver = $driver;
+            $(
+                const REDEEM: Option<fn($crate::shortcuts::Ticket) -> Option<$crate::Parcel>> =
+                    Some($crate::shortcuts::export::$parcels);
+            )?
             fn with<R>(call: impl FnOnce(&$driver) -> R) -> R {
                 ::std::thread_local!(static DRIVER: $driver = $new);
                 DRIVER.with(call)

@@ -1,6 +1,6 @@
 #![no_main]
 
 use usbstack_cache::Cache;
-use usbstack_storage::ImportedBlock;
+use usbstack_storage::ShortcutBlock;
 
-usbstack_storage::export_block!(Cache<ImportedBlock> = Cache::new(ImportedBlock));
+usbstack_storage::export_block!(Cache<ShortcutBlock> = Cache::new(ShortcutBlock); passes_parcels);

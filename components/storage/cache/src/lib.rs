@@ -6,7 +6,8 @@ use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 
 use usbstack_storage::{
-    BLOCK_SIZES, Block, Chunk, Disk, DiskId, DiskInfo, ErrorKind, Extent, Form, OpenOptions, Payload, Result, Selector,
+    BLOCK_SIZES, Block, Chunk, Disk, DiskId, DiskInfo, ErrorKind, Extent, Form, OpenOptions, Parcel, Payload, Result,
+    Selector,
 };
 
 use store::{Address, Store};
@@ -84,6 +85,16 @@ impl<D: Disk> CachedDisk<D> {
         bytes
     }
 
+    fn before_write(&mut self, offset: u64, length: usize) -> Result<()> {
+        self.info.check_write(offset, length as u64)?;
+        // Forgotten, not updated: the write may yet fail.
+        for block in (offset..offset + length as u64).step_by(self.info.block_size as usize) {
+            self.store.borrow_mut().forget(self.address(block));
+        }
+        self.answered_in = None;
+        Ok(())
+    }
+
     /// Reads the blocks that the range touches into the store.
     fn fetch(&mut self, offset: u64, length: u32, next: &[Extent]) -> Result<()> {
         let block = u64::from(self.info.block_size);
@@ -123,13 +134,17 @@ impl<D: Disk> Disk for CachedDisk<D> {
     }
 
     fn write(&mut self, offset: u64, data: &Payload) -> Result<()> {
-        self.info.check_write(offset, data.len() as u64)?;
-        // Forgotten, not updated: the write may yet fail.
-        for block in (offset..offset + data.len() as u64).step_by(self.info.block_size as usize) {
-            self.store.borrow_mut().forget(self.address(block));
-        }
-        self.answered_in = None;
+        self.before_write(offset, data.len())?;
         self.call(|below| below.write(offset, data))
+    }
+
+    fn write_parcel(&mut self, offset: u64, data: &Parcel) -> Result<()> {
+        self.before_write(offset, data.len())?;
+        self.call(|below| below.write_parcel(offset, data))
+    }
+
+    fn command_cost(&self) -> u32 {
+        self.below.command_cost()
     }
 
     fn flush(&mut self) -> Result<()> {

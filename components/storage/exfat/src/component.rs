@@ -1,12 +1,12 @@
 #![no_main]
 
 use usbstack_exfat::Exfat;
-use usbstack_storage::ImportedBlock;
+use usbstack_storage::ShortcutBlock;
 
-fn driver() -> Exfat<ImportedBlock> {
+fn driver() -> Exfat<ShortcutBlock> {
     usbstack_log::to_host();
-    Exfat(ImportedBlock)
+    Exfat(ShortcutBlock)
 }
 
-usbstack_storage::export_volume!(Exfat<ImportedBlock> = driver());
-usbstack_storage::export_repair!(Exfat<ImportedBlock> = Exfat(ImportedBlock));
+usbstack_storage::export_volume!(Exfat<ShortcutBlock> = driver(); passes_parcels);
+usbstack_storage::export_repair!(Exfat<ShortcutBlock> = Exfat(ShortcutBlock));

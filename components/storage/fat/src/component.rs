@@ -1,12 +1,12 @@
 #![no_main]
 
 use usbstack_fat::{Fat, FatWithCodePage};
-use usbstack_storage::ImportedBlock;
+use usbstack_storage::ShortcutBlock;
 
-fn driver() -> FatWithCodePage<ImportedBlock> {
+fn driver() -> FatWithCodePage<ShortcutBlock> {
     usbstack_log::to_host();
-    Fat(ImportedBlock).with_code_page(usbstack_settings::get("codepage").as_deref())
+    Fat(ShortcutBlock).with_code_page(usbstack_settings::get("codepage").as_deref())
 }
 
-usbstack_storage::export_volume!(FatWithCodePage<ImportedBlock> = driver());
-usbstack_storage::export_repair!(Fat<ImportedBlock> = Fat(ImportedBlock));
+usbstack_storage::export_volume!(FatWithCodePage<ShortcutBlock> = driver(); passes_parcels);
+usbstack_storage::export_repair!(Fat<ShortcutBlock> = Fat(ShortcutBlock));

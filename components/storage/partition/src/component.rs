@@ -1,6 +1,6 @@
 #![no_main]
 
 use usbstack_partition::Partitions;
-use usbstack_storage::ImportedBlock;
+use usbstack_storage::ShortcutBlock;
 
-usbstack_storage::export_block!(Partitions<ImportedBlock> = Partitions(ImportedBlock));
+usbstack_storage::export_block!(Partitions<ShortcutBlock> = Partitions(ShortcutBlock); passes_parcels);

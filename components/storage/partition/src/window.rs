@@ -1,6 +1,6 @@
 //! An open partition.
 
-use usbstack_storage::{Chunk, Disk, DiskInfo, ErrorKind, Extent, Form, Payload, Result};
+use usbstack_storage::{Chunk, Disk, DiskInfo, ErrorKind, Extent, Form, Parcel, Payload, Result};
 
 use crate::table::Partition;
 use crate::unit::Unit;
@@ -22,6 +22,12 @@ impl<D: Disk> Window<D> {
         let info = partition.as_ref().map_or_else(|| unit.info.clone(), |partition| partition.info(&unit.info));
         let base = if partition.is_some() { info.start } else { 0 };
         Self { unit, partition, info, base, write, hints: Vec::new() }
+    }
+
+    /// Where a write that is allowed starts on the unit.
+    fn place_write(&self, offset: u64, length: usize) -> Result<u64> {
+        self.require_write()?;
+        self.info.check_write(offset, length as u64).map(|()| self.base + offset)
     }
 
     fn require_write(&self) -> Result<()> {
@@ -47,9 +53,15 @@ impl<D: Disk> Disk for Window<D> {
     }
 
     fn write(&mut self, offset: u64, data: &Payload) -> Result<()> {
-        self.require_write()?;
-        self.info.check_write(offset, data.len() as u64)?;
-        self.unit.disk.write(self.base + offset, data)
+        self.unit.disk.write(self.place_write(offset, data.len())?, data)
+    }
+
+    fn write_parcel(&mut self, offset: u64, data: &Parcel) -> Result<()> {
+        self.unit.disk.write_parcel(self.place_write(offset, data.len())?, data)
+    }
+
+    fn command_cost(&self) -> u32 {
+        self.unit.disk.command_cost()
     }
 
     fn flush(&mut self) -> Result<()> {

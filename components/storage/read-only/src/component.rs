@@ -1,6 +1,6 @@
 #![no_main]
 
 use usbstack_read_only::ReadOnly;
-use usbstack_storage::ImportedBlock;
+use usbstack_storage::ShortcutBlock;
 
-usbstack_storage::export_block!(ReadOnly<ImportedBlock> = ReadOnly(ImportedBlock));
+usbstack_storage::export_block!(ReadOnly<ShortcutBlock> = ReadOnly(ShortcutBlock); keeps_parcels);

@@ -34,6 +34,10 @@ impl<D: Disk> Disk for ReadOnly<D> {
         protected(self.0.info())
     }
 
+    fn command_cost(&self) -> u32 {
+        self.0.command_cost()
+    }
+
     fn read(&mut self, offset: u64, length: u32, form: Form, next: &[Extent]) -> Result<Chunk<D::Transfer>> {
         self.0.read(offset, length, form, next)
     }

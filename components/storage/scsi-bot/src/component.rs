@@ -4,7 +4,7 @@ use usbstack_scsi_bot::{BulkOnly, ScsiBot};
 use usbstack_storage::{ErrorKind, Result};
 use usbstack_usb::Wasi;
 
-usbstack_storage::export_block!(ScsiBot<Wasi> = ScsiBot::new(Wasi).configured(apply_settings));
+usbstack_storage::export_block!(ScsiBot<Wasi> = ScsiBot::new(Wasi).configured(apply_settings); keeps_parcels);
 
 fn apply_settings(transport: &mut BulkOnly<Wasi>) -> Result<()> {
     if let Some(value) = usbstack_settings::get("ignore-residue") {

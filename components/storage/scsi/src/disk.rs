@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::iter;
 use std::rc::Rc;
 
-use usbstack_storage::{Chunk, Disk, DiskInfo, Error, ErrorKind, Extent, Form, Payload, Result};
+use usbstack_storage::{Chunk, Disk, DiskInfo, Error, ErrorKind, Extent, Form, Parcel, Payload, Result};
 
 use crate::command::Span;
 use crate::link::{Link, is_final};
@@ -24,12 +24,12 @@ const LAST_BUGGY_BLOCKS: u64 = 8;
 pub struct Drive<T: Transport> {
     pub link: Link<T>,
     pub ahead: VecDeque<ReadAhead<T>>,
-    pub behind: WriteBehind,
+    pub behind: Option<WriteBehind>,
 }
 
 impl<T: Transport> Drive<T> {
     pub fn new(link: Link<T>) -> Self {
-        Self { link, ahead: VecDeque::new(), behind: WriteBehind::default() }
+        Self { link, ahead: VecDeque::new(), behind: None }
     }
 
     /// Leaves no command unfinished. Only an interrupt makes it fail.
@@ -46,6 +46,7 @@ pub struct ScsiDisk<T: Transport> {
     unit: Rc<Unit>,
     write: bool,
     max_transfer: u32,
+    command_cost: u32,
     deferred_error: DeferredError,
 }
 
@@ -56,6 +57,7 @@ impl<T: Transport> ScsiDisk<T> {
         unit: Rc<Unit>,
         write: bool,
         max_transfer: u32,
+        command_cost: u32,
     ) -> Result<Self> {
         let block = info.block_size;
         if max_transfer < block {
@@ -64,7 +66,7 @@ impl<T: Transport> ScsiDisk<T> {
             return Err(ErrorKind::InvalidArgument.because(message));
         }
         let max_transfer = max_transfer.min(MAX_IN_FLIGHT) / block * block;
-        Ok(Self { drive, info, unit, write, max_transfer, deferred_error: DeferredError::default() })
+        Ok(Self { drive, info, unit, write, max_transfer, command_cost, deferred_error: DeferredError::default() })
     }
 
     /// What every call does first: it reports what has gone wrong since the last.
@@ -134,7 +136,15 @@ impl<T: Transport> Disk for ScsiDisk<T> {
         drive.read(piece, length, form, wanted_after).map_err(|error| with_blocks(error, "read", &piece.span))
     }
 
+    fn command_cost(&self) -> u32 {
+        self.command_cost
+    }
+
     fn write(&mut self, offset: u64, data: &Payload) -> Result<()> {
+        self.write_parcel(offset, &data.clone().into())
+    }
+
+    fn write_parcel(&mut self, offset: u64, data: &Parcel) -> Result<()> {
         let drive = &mut *self.drive.borrow_mut();
         self.report_deferred(drive)?;
         self.check_writable()?;
@@ -147,9 +157,9 @@ impl<T: Transport> Disk for ScsiDisk<T> {
             let start = (span.offset - offset) as usize;
             let range = start..start + span.length as usize;
             let written = if range.end == data.len() {
-                drive.write_behind(span, &data.bytes(range), &self.deferred_error)
+                drive.write_behind(span, data.slice(range), &self.deferred_error)
             } else {
-                drive.link.run(&span.write(), &data.bytes(range)).map(drop)
+                drive.link.run(&span.write(), &data.slice(range).bytes()).map(drop)
             };
             written.map_err(|error| with_blocks(error, "write", &span))?;
         }

@@ -17,6 +17,15 @@ const MASS_STORAGE: u8 = 8;
 const MAX_TRANSFER: u32 = 120 << 10;
 const MAX_TRANSFER_SUPERSPEED: u32 = 1 << 20;
 
+/// A little less than the bus carries while a drive starts a command: about 100 µs at SuperSpeed, 250 µs at high speed.
+fn command_cost(speed: UsbSpeed) -> u32 {
+    match speed {
+        _ if speed >= UsbSpeed::Super => 32 << 10,
+        UsbSpeed::High => 8 << 10,
+        _ => 0,
+    }
+}
+
 /// The disks of the granted drives, through the transport `T`.
 pub struct Drives<T: Transport> {
     host: T::Host,
@@ -36,7 +45,7 @@ struct Found<D> {
 
 struct Opened<T: Transport> {
     name: String,
-    max_transfer: u32,
+    speed: UsbSpeed,
     drive: Rc<RefCell<Drive<T>>>,
     /// Each unit, once it has been started.
     units: RefCell<BTreeMap<u8, Option<Rc<Unit>>>>,
@@ -120,9 +129,8 @@ impl<T: Transport> Drives<T> {
         (self.configure)(&mut transport)?;
         let mut link = Link::new(self.host.clone(), transport);
         let units = link.unit_numbers().map_err(named)?.into_iter().map(|number| (number, None)).collect();
-        let max_transfer =
-            if device.location().speed >= UsbSpeed::Super { MAX_TRANSFER_SUPERSPEED } else { MAX_TRANSFER };
-        Ok(Opened { name, max_transfer, drive: Rc::new(Drive::new(link).into()), units: RefCell::new(units) })
+        let speed = device.location().speed;
+        Ok(Opened { name, speed, drive: Rc::new(Drive::new(link).into()), units: RefCell::new(units) })
     }
 }
 
@@ -195,7 +203,8 @@ impl<T: Transport> Block for Drives<T> {
         if options.write && !unit.writable {
             return Err(ErrorKind::ReadOnly.because(format!("{} is write-protected", opened.name)));
         }
-        let max_transfer = options.max_transfer.unwrap_or(opened.max_transfer);
-        ScsiDisk::new(opened.drive.clone(), describe(index, &unit), unit, options.write, max_transfer)
+        let usual = if opened.speed >= UsbSpeed::Super { MAX_TRANSFER_SUPERSPEED } else { MAX_TRANSFER };
+        let (max_transfer, cost) = (options.max_transfer.unwrap_or(usual), command_cost(opened.speed));
+        ScsiDisk::new(opened.drive.clone(), describe(index, &unit), unit, options.write, max_transfer, cost)
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use usbstack_storage::{Error, ErrorKind, Result};
+use usbstack_storage::{Error, ErrorKind, Parcel, Result};
 
 use crate::Transport;
 use crate::command::Span;
@@ -13,28 +13,27 @@ use crate::unit::Unit;
 /// Where a disk finds the failure of its last write, even if another disk's call met it.
 pub type DeferredError = Rc<Cell<Option<Error>>>;
 
-#[derive(Default)]
 pub struct WriteBehind {
-    write: Option<(Span, DeferredError)>,
-    /// Its bytes. A reset or an interrupt can undo a write that was accepted, and it must then be sent again.
-    bytes: Vec<u8>,
+    span: Span,
+    deferred_error: DeferredError,
+    /// A reset or an interrupt can undo a write that was accepted, and it must then be sent again.
+    data: Parcel,
 }
 
 impl<T: Transport> Drive<T> {
-    pub fn write_behind(&mut self, span: Span, bytes: &[u8], deferred_error: &DeferredError) -> Result<()> {
-        if let Err(error) = self.link.start(&span.write(), bytes) {
-            self.link.retry_after(&span.write(), bytes, Err(error))??;
+    pub fn write_behind(&mut self, span: Span, data: Parcel, deferred_error: &DeferredError) -> Result<()> {
+        if let Err(error) = self.link.start(&span.write(), &data.bytes()) {
+            self.link.retry_after(&span.write(), &data.bytes(), Err(error))??;
             return Ok(());
         }
-        // After the submit, so that the copy overlaps the transfer.
-        bytes.clone_into(&mut self.behind.bytes);
-        self.behind.write = Some((span, deferred_error.clone()));
+        self.behind = Some(WriteBehind { span, deferred_error: deferred_error.clone(), data });
         Ok(())
     }
 
     /// Sees the last write through. Only an interrupt makes it fail, and the write is then still owed.
     pub fn finish_write(&mut self) -> Result<()> {
-        let WriteBehind { write: Some((span, deferred_error)), bytes } = &self.behind else { return Ok(()) };
+        let Some(WriteBehind { span, deferred_error, data }) = &self.behind else { return Ok(()) };
+        let bytes = &*data.bytes();
         let command = span.write();
         let first =
             if self.link.unfinished() > 0 { self.link.finish(false) } else { self.link.attempt(&command, bytes) };
@@ -43,7 +42,7 @@ impl<T: Transport> Drive<T> {
             Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
             Err(error) => deferred_error.set(Some(with_blocks(error, "write", span))),
         }
-        self.behind.write = None;
+        self.behind = None;
         Ok(())
     }
 

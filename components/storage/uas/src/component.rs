@@ -3,4 +3,4 @@
 use usbstack_uas::Uas;
 use usbstack_usb::Wasi;
 
-usbstack_storage::export_block!(Uas<Wasi> = Uas::new(Wasi));
+usbstack_storage::export_block!(Uas<Wasi> = Uas::new(Wasi); keeps_parcels);

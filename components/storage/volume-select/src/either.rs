@@ -1,5 +1,5 @@
 use usbstack_storage::{
-    Attributes, Chunk, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, Listing, Payload, Result, Times,
+    Attributes, Chunk, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, Listing, Parcel, Payload, Result, Times,
     VolumeInfo,
 };
 
@@ -38,7 +38,7 @@ impl<A: FileSystem, B: FileSystem<Transfer = A::Transfer>> FileSystem for Either
         read(file: EntryId, offset: u64, length: u32, form: Form, next: &[FileRange]) -> Chunk<Self::Transfer>;
         create(folder: EntryId, name: &str, kind: EntryKind, times: Times) -> Entry;
         write(file: EntryId, offset: u64, data: &Payload) -> ();
-        write_owned(file: EntryId, offset: u64, data: Payload) -> ();
+        write_parcel(file: EntryId, offset: u64, data: &Parcel) -> ();
         set_size(file: EntryId, size: u64) -> ();
         set_times(id: EntryId, times: Times) -> ();
         set_attributes(id: EntryId, attributes: Attributes) -> ();

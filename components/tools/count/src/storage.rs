@@ -2,7 +2,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use usbstack_storage::{
     Attributes, Block, Chunk, Disk, DiskId, DiskInfo, Entry, EntryId, EntryKind, Extent, FileRange, FileSystem, Form,
-    FormatOptions, Listing, OpenOptions, Payload, Result, Selector, Times, Volume, VolumeInfo,
+    FormatOptions, Listing, OpenOptions, Parcel, Payload, Result, Selector, Times, Volume, VolumeInfo,
 };
 
 use crate::{Counted, HANDED_OFF, call, copied};
@@ -18,8 +18,10 @@ fn read<T>(result: Result<Chunk<T>>) -> Result<Chunk<T>> {
 }
 
 /// Counts a write's bytes. Zeros cross as a number.
-fn sent(data: &Payload) -> &Payload {
-    if !matches!(data, Payload::Zeros(_)) {
+fn sent(data: &Parcel) -> &Parcel {
+    if data.is_handed_off() {
+        HANDED_OFF.fetch_add(data.len() as u64, Relaxed);
+    } else if !data.is_zeros() {
         copied(data.len());
     }
     data
@@ -49,7 +51,15 @@ impl<D: Disk> Disk for Counted<D> {
     }
 
     fn write(&mut self, offset: u64, data: &Payload) -> Result<()> {
-        call(self.0.write(offset, sent(data)))
+        self.write_parcel(offset, &data.clone().into())
+    }
+
+    fn write_parcel(&mut self, offset: u64, data: &Parcel) -> Result<()> {
+        call(self.0.write_parcel(offset, sent(data)))
+    }
+
+    fn command_cost(&self) -> u32 {
+        self.0.command_cost()
     }
 
     calls! {
@@ -89,7 +99,11 @@ impl<F: FileSystem> FileSystem for Counted<F> {
     }
 
     fn write(&mut self, file: EntryId, offset: u64, data: &Payload) -> Result<()> {
-        call(self.0.write(file, offset, sent(data)))
+        self.write_parcel(file, offset, &data.clone().into())
+    }
+
+    fn write_parcel(&mut self, file: EntryId, offset: u64, data: &Parcel) -> Result<()> {
+        call(self.0.write_parcel(file, offset, sent(data)))
     }
 
     calls! {

@@ -1,9 +1,10 @@
-//! Answers a part's optional imports where nothing else does: fixed settings, a silent log, and plain names.
+//! Answers a part's optional imports where nothing else does: fixed settings, a silent log, plain names and no
+//! shortcuts.
 //! The composer adds it, so that a composed stack needs no more of its host than WASI and WASI USB.
 
 #![no_main]
 
-use bindings::exports::usbstack::extensions::names;
+use bindings::exports::usbstack::extensions::{names, parcels, shortcuts};
 use bindings::exports::wasi::config::store;
 use bindings::exports::wasi::logging::logging;
 use bindings::usbstack::storage::types::{DiskId, Entry, Error, ErrorKind};
@@ -19,6 +20,8 @@ mod bindings {
             export wasi:config/store@0.2.0-rc.1;
             export wasi:logging/logging@0.1.0-draft;
             export usbstack:extensions/names@0.1.0;
+            export usbstack:extensions/shortcuts@0.1.0;
+            export usbstack:extensions/parcels@0.1.0;
         }",
         generate_all,
     });
@@ -73,5 +76,37 @@ impl names::Guest for Defaults {
 
     fn lookup_bytes(_: DiskId, _: u64, _: Vec<u8>) -> Result<Entry, Error> {
         Err(Error { kind: ErrorKind::NotFound, message: "no such file or folder".into() })
+    }
+}
+
+impl shortcuts::Guest for Defaults {
+    fn command_cost() -> u32 {
+        0
+    }
+
+    fn allow_pick_up() {}
+
+    fn pick_up() -> String {
+        String::new()
+    }
+}
+
+impl parcels::Guest for Defaults {
+    fn is_kept() -> bool {
+        false
+    }
+
+    fn put(_: String) -> u64 {
+        0
+    }
+
+    fn hold(_: u64, _: u32) -> bool {
+        false
+    }
+
+    fn release(_: u64) {}
+
+    fn get(_: u64, _: u32, _: u32) -> String {
+        String::new()
     }
 }

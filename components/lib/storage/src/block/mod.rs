@@ -7,8 +7,8 @@ mod import;
 pub use import::{ImportedBlock, ImportedDisk};
 
 use crate::{
-    Chunk, Data, DiskId, DiskInfo, Error, ErrorKind, Extent, Form, OpenOptions, Payload, Result, Selector, Transfer,
-    chunk,
+    Chunk, Data, DiskId, DiskInfo, Error, ErrorKind, Extent, Form, OpenOptions, Parcel, Payload, Result, Selector,
+    Transfer, chunk,
 };
 
 /// A source of disks: a transport such as bulk-only, or a layer over one, such as a partition table.
@@ -43,6 +43,17 @@ pub trait Disk {
     fn flush(&mut self) -> Result<()>;
     /// Says which file system the disk now holds, such as `"exfat"`, for a partition table to record.
     fn set_format(&mut self, format: &str) -> Result<()>;
+
+    /// How many bytes the drive moves in the time that one more command takes, or 0 if that is not known.
+    /// Ranges that lie closer than this are best read or written as one.
+    fn command_cost(&self) -> u32 {
+        0
+    }
+
+    /// As [`write`](Self::write). A driver that keeps the data, or only passes it on, need not copy it.
+    fn write_parcel(&mut self, offset: u64, data: &Parcel) -> Result<()> {
+        self.write(offset, &data.payload())
+    }
 
     /// As [`read`](Self::read), with the bytes brought into memory.
     fn read_data(&mut self, offset: u64, length: u32, form: Form, next: &[Extent]) -> Result<Data> {

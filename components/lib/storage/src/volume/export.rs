@@ -2,6 +2,7 @@ use std::cell::RefCell;
 use std::marker::PhantomData;
 
 use self::bindings::exports::usbstack::storage::volume;
+use crate::shortcuts::export::{answer, receive};
 use crate::{
     Attributes, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, FormatOptions, Listing, OpenOptions, Payload,
     Result, Selector, Singleton, Times, Volume, VolumeInfo, WasiTransfer, types,
@@ -18,10 +19,12 @@ pub mod bindings {
 }
 
 /// Exports a [`Volume`](crate::Volume) as the component's `volume`: `export_volume!(Type = value)`.
+///
+/// It takes the same endings as [`export_block!`](crate::export_block).
 #[macro_export]
 macro_rules! export_volume {
-    ($driver:ty = $new:expr) => {
-        $crate::singleton!(VolumeDriver: $driver = $new);
+    ($driver:ty = $new:expr $(; $parcels:ident)?) => {
+        $crate::singleton!(VolumeDriver: $driver = $new $(; $parcels)?);
         type VolumeExport = $crate::volume::export::Export<VolumeDriver>;
         $crate::volume::export::bindings::export_volume_side!(
             VolumeExport with_types_in $crate::volume::export::bindings
@@ -31,14 +34,14 @@ macro_rules! export_volume {
 
 pub struct Export<S>(PhantomData<S>);
 
-pub struct ExportedFileSystem<F>(RefCell<F>);
+pub struct ExportedFileSystem<F, S>(RefCell<F>, PhantomData<S>);
 
 impl<S: Singleton<Driver: Volume<FileSystem: FileSystem<Transfer = WasiTransfer>>>> volume::Guest for Export<S> {
-    type FileSystem = ExportedFileSystem<<S::Driver as Volume>::FileSystem>;
+    type FileSystem = ExportedFileSystem<<S::Driver as Volume>::FileSystem, S>;
 
     fn open(selector: Selector, options: OpenOptions) -> Result<volume::FileSystem> {
         let opened = S::with(|driver| driver.open(selector, options))?;
-        Ok(volume::FileSystem::new(ExportedFileSystem(RefCell::new(opened))))
+        Ok(volume::FileSystem::new(ExportedFileSystem(RefCell::new(opened), PhantomData::<S>)))
     }
 
     fn format(selector: Selector, options: FormatOptions) -> Result<()> {
@@ -46,7 +49,9 @@ impl<S: Singleton<Driver: Volume<FileSystem: FileSystem<Transfer = WasiTransfer>
     }
 }
 
-impl<F: FileSystem<Transfer = WasiTransfer> + 'static> volume::GuestFileSystem for ExportedFileSystem<F> {
+impl<F: FileSystem<Transfer = WasiTransfer> + 'static, S: Singleton> volume::GuestFileSystem
+    for ExportedFileSystem<F, S>
+{
     fn info(&self) -> VolumeInfo {
         self.0.borrow().info()
     }
@@ -68,7 +73,7 @@ impl<F: FileSystem<Transfer = WasiTransfer> + 'static> volume::GuestFileSystem f
     }
 
     fn read(&self, file: EntryId, offset: u64, length: u32, form: Form, next: Vec<FileRange>) -> Result<types::Chunk> {
-        Ok(self.0.borrow_mut().read(file, offset, length, form, &next)?.into_wire(form))
+        answer(form, || self.0.borrow_mut().read(file, offset, length, form, &next))
     }
 
     fn create(&self, folder: EntryId, name: String, kind: EntryKind, times: Times) -> Result<Entry> {
@@ -76,8 +81,7 @@ impl<F: FileSystem<Transfer = WasiTransfer> + 'static> volume::GuestFileSystem f
     }
 
     fn write(&self, file: EntryId, offset: u64, data: Payload) -> Result<()> {
-        data.checked()?;
-        self.0.borrow_mut().write_owned(file, offset, data)
+        self.0.borrow_mut().write_parcel(file, offset, &receive::<S>(data)?)
     }
 
     fn set_size(&self, file: EntryId, size: u64) -> Result<()> {

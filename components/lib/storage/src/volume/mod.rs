@@ -7,8 +7,8 @@ mod import;
 pub use import::ImportedVolume;
 
 use crate::{
-    Attributes, Chunk, Data, Entry, EntryId, EntryKind, FileRange, Form, FormatOptions, Listing, OpenOptions, Payload,
-    Result, Selector, Times, Transfer, VolumeInfo, chunk,
+    Attributes, Chunk, Data, Entry, EntryId, EntryKind, FileRange, Form, FormatOptions, Listing, OpenOptions, Parcel,
+    Payload, Result, Selector, Times, Transfer, VolumeInfo, chunk,
 };
 
 /// A file system driver, such as exFAT's. It finds its volumes on the disks below it.
@@ -72,9 +72,14 @@ pub trait FileSystem {
     /// Returns when every earlier change is on the medium and the volume is marked clean.
     fn flush(&mut self) -> Result<()>;
 
-    /// As [`write`](Self::write). A driver that keeps the data until the device has taken it need not copy it.
-    fn write_owned(&mut self, file: EntryId, offset: u64, data: Payload) -> Result<()> {
-        self.write(file, offset, &data)
+    /// As [`write`](Self::write). A driver that keeps the data, or only passes it on, need not copy it.
+    fn write_parcel(&mut self, file: EntryId, offset: u64, data: &Parcel) -> Result<()> {
+        self.write(file, offset, &data.payload())
+    }
+
+    /// As [`write`](Self::write), in whichever form reaches the disk soonest.
+    fn write_bytes(&mut self, file: EntryId, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.write_parcel(file, offset, &Payload::copy_of(bytes).into())
     }
 
     /// As [`read`](Self::read), with the bytes brought into memory.

@@ -5,5 +5,6 @@ mod authority;
 mod built_ins;
 pub mod forge;
 mod messages;
+mod shortcuts;
 mod stats;
 mod swapping;

@@ -1,0 +1,164 @@
+//! Offering shortcuts to the part above.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+
+pub use super::Ticket;
+pub use super::abi::Text;
+use super::{LEAST_TO_PICK_UP, import};
+use crate::{Chunk, ErrorKind, Form, MAX_PAYLOAD, Packed, Parcel, Payload, Result, Singleton, WasiTransfer, types};
+
+pub const SHORTCUTS_TYPES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/export-shortcuts"));
+pub const PARCELS_TYPES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/export-parcels"));
+
+thread_local! {
+    static COMMAND_COST: Cell<u32> = const { Cell::new(0) };
+    static MAY_LEAVE: Cell<bool> = const { Cell::new(false) };
+    /// The string that is next to be given, or that is being given.
+    static LEFT: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+    static ANSWER: Cell<Text> = const { Cell::new(Text::EMPTY) };
+    /// Each with the number of its holds.
+    static PARCELS: RefCell<BTreeMap<u64, (Parcel, u64)>> = const { RefCell::new(BTreeMap::new()) };
+    static LAST_NUMBER: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Exports `shortcuts`, and for a keeper `parcels`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! export_shortcuts {
+    (passes_parcels) => {
+        $crate::export_shortcuts!("usbstack:extensions/shortcuts@0.1.0", "export-shortcuts", SHORTCUTS_TYPES, "pick-up" {
+            "command-cost" command_cost() -> u32;
+            "allow-pick-up" allow_pick_up() -> ();
+            "pick-up" pick_up() -> *const Text;
+        });
+    };
+    (keeps_parcels) => {
+        $crate::export_shortcuts!(passes_parcels);
+        $crate::export_shortcuts!("usbstack:extensions/parcels@0.1.0", "export-parcels", PARCELS_TYPES, "get" {
+            "is-kept" is_kept() -> u32;
+            "put" put(start: *const u8, length: usize) -> u64;
+            "hold" hold(parcel: u64, length: usize) -> u32;
+            "release" release(parcel: u64) -> ();
+            "get" get(parcel: u64, skip: usize, length: usize) -> *const Text;
+        });
+    };
+    ($interface:literal, $section:literal, $types:ident, $gives_text:literal {
+        $($name:literal $function:ident($($argument:ident: $type:ty),*) -> $result:ty;)*
+    }) => {
+        #[cfg(target_arch = "wasm32")]
+        #[allow(unsafe_code, unused_unsafe)]
+        const _: () = {
+            use $crate::shortcuts::export::{self, Text};
+            $crate::embed_types!($section, export::$types);
+            $(
+                #[unsafe(export_name = concat!($interface, "#", $name))]
+                extern "C" fn $function($($argument: $type),*) -> $result {
+                    // SAFETY: the arguments are as the canonical ABI gives them.
+                    unsafe { export::$function($($argument),*) }
+                }
+            )*
+            #[unsafe(export_name = concat!("cabi_post_", $interface, "#", $gives_text))]
+            extern "C" fn text_was_given(_: *const Text) {
+                export::drop_left();
+            }
+        };
+    };
+}
+
+pub(crate) fn note_opened(command_cost: u32) {
+    COMMAND_COST.set(command_cost);
+}
+
+/// Answers a `read` with what `read` gives, and leaves the bytes if the reader allowed that.
+pub(crate) fn answer(form: Form, read: impl FnOnce() -> Result<Chunk<WasiTransfer>>) -> Result<types::Chunk> {
+    let may_leave = MAY_LEAVE.take();
+    Ok(match read()? {
+        Chunk::Bytes(bytes) if may_leave && bytes.len() >= LEAST_TO_PICK_UP as usize && Text::of(&bytes).is_some() => {
+            let length = bytes.len() as u32;
+            LEFT.set(bytes);
+            types::Chunk::Lines(Packed { lines: Vec::new(), length })
+        }
+        chunk => chunk.into_wire(form),
+    })
+}
+
+/// The data of a `write`: its own, or what its ticket names.
+pub(crate) fn receive<S: Singleton>(data: Payload) -> Result<Parcel> {
+    match (S::REDEEM, Ticket::of(&data)) {
+        (Some(redeem), Some(ticket)) => {
+            redeem(ticket).ok_or_else(|| ErrorKind::InvalidArgument.because("a write names data that is not kept"))
+        }
+        _ => {
+            data.checked()?;
+            Ok(data.into())
+        }
+    }
+}
+
+pub fn passes_parcels(ticket: Ticket) -> Option<Parcel> {
+    import::hold(ticket)
+}
+
+pub fn keeps_parcels(Ticket { parcel, range }: Ticket) -> Option<Parcel> {
+    PARCELS.with_borrow(|parcels| {
+        let (whole, _) = parcels.get(&parcel).filter(|(whole, _)| range.end <= whole.len())?;
+        Some(whole.slice(range))
+    })
+}
+
+pub fn command_cost() -> u32 {
+    COMMAND_COST.get()
+}
+
+pub fn allow_pick_up() {
+    MAY_LEAVE.set(true);
+}
+
+pub fn pick_up() -> *const Text {
+    ANSWER.set(LEFT.with_borrow(|bytes| Text::of(bytes)).unwrap_or(Text::EMPTY));
+    ANSWER.with(Cell::as_ptr)
+}
+
+pub fn drop_left() {
+    LEFT.take();
+}
+
+pub fn is_kept() -> u32 {
+    true.into()
+}
+
+/// # Safety
+/// As for [`Text::into_bytes`].
+#[allow(unsafe_code)]
+pub unsafe fn put(start: *const u8, length: usize) -> u64 {
+    // SAFETY: the caller promises it.
+    let bytes = unsafe { Text { start, length }.into_bytes() };
+    if bytes.is_empty() || bytes.len() > MAX_PAYLOAD as usize {
+        return 0;
+    }
+    let number = LAST_NUMBER.get() + 1;
+    LAST_NUMBER.set(number);
+    PARCELS.with_borrow_mut(|parcels| parcels.insert(number, (Payload::Bytes(bytes).into(), 1)));
+    number
+}
+
+pub fn hold(parcel: u64, length: usize) -> u32 {
+    PARCELS.with_borrow_mut(|parcels| {
+        let found = parcels.get_mut(&parcel).filter(|(whole, _)| length <= whole.len());
+        found.map(|(_, holds)| *holds += 1).is_some().into()
+    })
+}
+
+pub fn release(parcel: u64) {
+    PARCELS.with_borrow_mut(|parcels| match parcels.get_mut(&parcel) {
+        Some((_, holds @ 2..)) => *holds -= 1,
+        _ => drop(parcels.remove(&parcel)),
+    });
+}
+
+pub fn get(parcel: u64, skip: usize, length: usize) -> *const Text {
+    let part = keeps_parcels(Ticket { parcel, range: skip..skip.saturating_add(length) });
+    LEFT.set(part.map_or_else(Vec::new, |part| part.bytes().into_owned()));
+    pick_up()
+}

@@ -1,0 +1,80 @@
+use super::import;
+use crate::{
+    Attributes, Chunk, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, FormatOptions, ImportedVolume, Listing,
+    OpenOptions, Parcel, Payload, Result, Selector, Times, Volume, VolumeInfo, WasiTransfer,
+};
+
+/// As [`ImportedVolume`], with the shortcuts of the part below. The component may not import a `block` too.
+#[derive(Clone, Copy, Default)]
+pub struct ShortcutVolume;
+
+/// A volume that [`ShortcutVolume`] opened.
+pub struct ShortcutFileSystem(<ImportedVolume as Volume>::FileSystem);
+
+impl Volume for ShortcutVolume {
+    type FileSystem = ShortcutFileSystem;
+
+    fn open(&self, selector: Selector, options: OpenOptions) -> Result<ShortcutFileSystem> {
+        ImportedVolume.open(selector, options).map(ShortcutFileSystem)
+    }
+
+    fn format(&self, selector: Selector, options: &FormatOptions) -> Result<()> {
+        ImportedVolume.format(selector, options)
+    }
+}
+
+macro_rules! forward {
+    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
+        fn $name(&mut self, $($argument: $type),*) -> Result<$result> {
+            self.0.$name($($argument),*)
+        }
+    )*};
+}
+
+impl FileSystem for ShortcutFileSystem {
+    type Transfer = WasiTransfer;
+
+    fn info(&self) -> VolumeInfo {
+        self.0.info()
+    }
+
+    fn read(
+        &mut self,
+        file: EntryId,
+        offset: u64,
+        length: u32,
+        form: Form,
+        next: &[FileRange],
+    ) -> Result<Chunk<WasiTransfer>> {
+        import::read(length, form, || FileSystem::read(&mut self.0, file, offset, length, form, next))
+    }
+
+    fn write(&mut self, file: EntryId, offset: u64, data: &Payload) -> Result<()> {
+        match data {
+            Payload::Zeros(_) => self.0.write(file, offset, data),
+            _ => self.write_bytes(file, offset, &data.bytes(0..data.len())),
+        }
+    }
+
+    fn write_bytes(&mut self, file: EntryId, offset: u64, bytes: &[u8]) -> Result<()> {
+        import::write_bytes(bytes, |data| self.0.write(file, offset, data))
+    }
+
+    fn write_parcel(&mut self, file: EntryId, offset: u64, data: &Parcel) -> Result<()> {
+        import::write_parcel(data, |data| self.0.write(file, offset, data))
+    }
+
+    forward! {
+        free_space() -> u64;
+        lookup(folder: EntryId, name: &str) -> Entry;
+        stat(id: EntryId) -> Entry;
+        list_folder(folder: EntryId, cursor: u64) -> Listing;
+        create(folder: EntryId, name: &str, kind: EntryKind, times: Times) -> Entry;
+        set_size(file: EntryId, size: u64) -> ();
+        set_times(id: EntryId, times: Times) -> ();
+        set_attributes(id: EntryId, attributes: Attributes) -> ();
+        rename(id: EntryId, folder: EntryId, name: &str, replace: bool) -> Entry;
+        remove(id: EntryId) -> ();
+        flush() -> ();
+    }
+}

@@ -1,0 +1,18 @@
+//! Tells a stack that was composed elsewhere, and so has `shortcuts` and `parcels` open, that there are none.
+
+use wasmtime::component::{Linker, WasmStr};
+
+use crate::State;
+
+pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
+    let mut shortcuts = linker.instance("usbstack:extensions/shortcuts@0.1.0")?;
+    shortcuts.func_wrap("command-cost", |_, (): ()| Ok((0_u32,)))?;
+    shortcuts.func_wrap("allow-pick-up", |_, (): ()| Ok(()))?;
+    shortcuts.func_wrap("pick-up", |_, (): ()| Ok(("",)))?;
+    let mut parcels = linker.instance("usbstack:extensions/parcels@0.1.0")?;
+    parcels.func_wrap("is-kept", |_, (): ()| Ok((false,)))?;
+    parcels.func_wrap("put", |_, _: (WasmStr,)| Ok((0_u64,)))?;
+    parcels.func_wrap("hold", |_, _: (u64, u32)| Ok((false,)))?;
+    parcels.func_wrap("release", |_, _: (u64,)| Ok(()))?;
+    parcels.func_wrap("get", |_, _: (u64, u32, u32)| Ok(("",)))
+}
