@@ -111,6 +111,11 @@ impl<M: Read + Write + Seek> Disk for TestDisk<M> {
         self.info.clone()
     }
 
+    /// As at SuperSpeed, so that the file systems merge as they do on a stick.
+    fn command_cost(&self) -> u32 {
+        32 << 10
+    }
+
     fn read(&mut self, offset: u64, length: u32, form: Form, next: &[Extent]) -> Result<Chunk<NeverHeld>> {
         self.info.check_read(offset, length.into())?;
         self.record(|| Call::Read { offset, length, form, next: next.to_vec() });

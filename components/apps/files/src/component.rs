@@ -11,5 +11,5 @@ usbstack_app::main!(
         escape_operands(&mut words);
         Arguments::try_parse_from(words)
     },
-    |arguments| usbstack_files::run(&usbstack_storage::ImportedVolume, arguments)
+    |arguments| usbstack_files::run(&usbstack_storage::ShortcutVolume, arguments)
 );

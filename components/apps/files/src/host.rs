@@ -25,6 +25,27 @@ pub const PROGRESS: &str = "USBSTACK_PROGRESS";
 /// ASCII's record separator. No message holds it, since messages are made printable.
 pub const PROGRESS_MARK: char = '\x1e';
 
+/// If it is set, `sum` leaves the hashing to the host, whose processor has instructions for it. Its first write to stdout
+/// is then [`HASHING_MARK`], and [`Frame`]s follow.
+pub const HASHING: &str = "USBSTACK_HASHING";
+
+/// No text starts like this.
+pub const HASHING_MARK: &[u8] = b"\xff\0frames";
+
+/// What a run of bytes on stdout is for. Before the run come this, as one byte, and its length, as four in little-endian.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Frame {
+    /// Starts a new hash. It has no bytes.
+    Begin,
+    /// Bytes to hash.
+    Data,
+    /// Text to print, and then the hash in hex.
+    BeforeHash,
+    /// Text to print.
+    Text,
+}
+
 pub(crate) fn variable(name: &str) -> Option<String> {
     get_environment().into_iter().find_map(|(key, value)| (key == name).then_some(value))
 }

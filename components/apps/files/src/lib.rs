@@ -5,6 +5,7 @@ mod cat;
 mod commit;
 mod copy;
 mod edit;
+mod hashing;
 #[doc(hidden)]
 pub mod host;
 mod ls;

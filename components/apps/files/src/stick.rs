@@ -14,7 +14,9 @@ use crate::report::{Report, ends_the_command};
 pub const CHUNK: u32 = 1 << 20;
 const SECTOR: u32 = 512;
 /// Enough for a transport that queues commands.
-const HINTS: usize = 4;
+const HINTED_BYTES: u32 = 4 * CHUNK;
+/// Enough for a file system to read many small files at once.
+const MAX_HINTS: usize = 128;
 
 /// The open volume. A copy within it reads and writes in turn, so it is shared.
 pub struct Stick<'a, F> {
@@ -188,11 +190,26 @@ pub fn stream_file<F: FileSystem>(
     if file.kind == EntryKind::Directory {
         return Err(ErrorKind::IsADirectory.because("is a folder"));
     }
-    let (mut offset, mut next) = (0, Vec::with_capacity(HINTS));
+    let (mut offset, mut next) = (0, Vec::with_capacity(MAX_HINTS));
     while let Some(now) = ranges(file, offset).next() {
-        let others = later.iter().take(HINTS).flat_map(|file| ranges(file, 0));
+        let mut hinted = 0;
         next.clear();
-        next.extend(ranges(file, offset).skip(1).chain(others).take(HINTS));
+        for range in ranges(file, offset).skip(1) {
+            if hinted >= HINTED_BYTES {
+                break;
+            }
+            hinted += range.length;
+            next.push(range);
+        }
+        for later in later.iter().take(MAX_HINTS - next.len()) {
+            if hinted >= HINTED_BYTES {
+                break;
+            }
+            // The rest of a larger file is hinted when its turn comes.
+            let length = later.size.min(CHUNK.into()) as u32;
+            hinted += if later.size > length.into() { HINTED_BYTES } else { length };
+            next.extend((length > 0).then_some(FileRange { file: later.id, offset: 0, length }));
+        }
         let data = read_piece(volume, file, offset, now.length, form, &next)?;
         take(&data)?;
         offset += data.len() as u64;

@@ -1,13 +1,11 @@
-use std::io::{LineWriter, Write};
-
 use serde_json::json;
-use sha2::{Digest, Sha256};
 use usbstack_app::wasip2::cli::terminal_stdout::get_terminal_stdout;
-use usbstack_app::{Output, complain, printable, printable_json};
+use usbstack_app::{complain, printable, printable_json};
 use usbstack_storage::{Entry, EntryKind, FileSystem, Result};
 
 use crate::args::Sum;
 use crate::copy::size_on_stick;
+use crate::hashing::Hashing;
 use crate::path::join;
 use crate::progress::Progress;
 use crate::stick::Stick;
@@ -19,31 +17,32 @@ pub fn run<F: FileSystem>(stick: &Stick<F>, sum: &Sum, progress: &mut Progress) 
             progress.expect(size_on_stick(stick, path, sum.recursive)?);
         }
     }
-    let (mut out, for_terminal) = (LineWriter::new(Output::stdout()), get_terminal_stdout().is_some());
+    let (mut hashing, for_terminal) = (Hashing::new(), get_terminal_stdout().is_some());
+    stick.report.printed(hashing.announce())?;
     let mut print = |path: &str, file: &Entry, later: &[Entry]| {
-        let mut hash = Sha256::new();
+        stick.report.printed(hashing.begin())?;
         progress.begin_file(path);
         let read = stick.read(file, later, |bytes| {
-            hash.update(bytes);
-            progress.advance(bytes.len());
-            Ok(())
+            stick.report.printed(hashing.update(bytes)).map(|()| progress.advance(bytes.len()))
         });
         if stick.report.rescue(path, read)?.is_none() {
             return Ok(());
         }
         progress.finish_file();
-        let (digest, from_root) = (hex::encode(hash.finalize()), path.strip_prefix("::/").unwrap_or(path));
-        let line = if sum.json {
-            printable_json(&json!({ "path": path, "size": file.size, "sha256": digest }).to_string()).into_owned()
-        } else if for_terminal {
-            terminal_line(&digest, from_root)
-        } else {
-            if path.contains(is_spelled_out) {
-                complain(format_args!("warning: {path}: its name has a control character; sha256sum will not find it"));
-            }
-            checksum_line(&digest, from_root)
-        };
-        stick.report.printed(out.write_all((line + "\n").as_bytes()))
+        if !sum.json && !for_terminal && path.contains(is_spelled_out) {
+            complain(format_args!("warning: {path}: its name has a control character; sha256sum will not find it"));
+        }
+        let from_root = path.strip_prefix("::/").unwrap_or(path);
+        stick.report.printed(hashing.print(|digest| {
+            let line = if sum.json {
+                printable_json(&json!({ "path": path, "size": file.size, "sha256": digest }).to_string()).into_owned()
+            } else if for_terminal {
+                terminal_line(digest, from_root)
+            } else {
+                checksum_line(digest, from_root)
+            };
+            line + "\n"
+        }))
     };
     stick.for_each(&sum.paths, |path, top| {
         if top.kind == EntryKind::File {

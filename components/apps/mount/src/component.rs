@@ -6,8 +6,8 @@ use std::cell::RefCell;
 
 use bindings::exports::usbstack::mount::files;
 use usbstack_storage::{
-    Attributes, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, ImportedVolume, Listing, OpenOptions, Payload,
-    Result, Selector, Times, Volume, VolumeInfo,
+    Attributes, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, Listing, OpenOptions, Result, Selector,
+    ShortcutVolume, Times, Volume, VolumeInfo,
 };
 
 #[allow(unsafe_code)]
@@ -27,70 +27,70 @@ mod bindings {
     export!(Adapter with_types_in self);
 }
 
-struct Adapter(RefCell<<ImportedVolume as Volume>::FileSystem>);
+struct Adapter(RefCell<<ShortcutVolume as Volume>::FileSystem>);
 
 impl files::Guest for Adapter {
     type FileSystem = Self;
 
     fn open(selector: Selector, options: OpenOptions) -> Result<files::FileSystem> {
-        Ok(files::FileSystem::new(Self(ImportedVolume.open(selector, options)?.into())))
+        Ok(files::FileSystem::new(Self(ShortcutVolume.open(selector, options)?.into())))
     }
 }
 
 impl files::GuestFileSystem for Adapter {
     fn read(&self, file: EntryId, offset: u64, length: u32, next: Vec<FileRange>) -> Result<Vec<u8>> {
-        Ok(self.0.borrow_mut().read_data(file, offset, length, Form::Held, &next)?.to_vec())
+        Ok(self.0.borrow_mut().read_data(file, offset, length, Form::Held, &next)?.into())
     }
 
     fn write(&self, file: EntryId, offset: u64, data: Vec<u8>) -> Result<()> {
-        self.0.borrow().write(file, offset, &Payload::copy_of(&data))
+        self.0.borrow_mut().write_bytes(file, offset, &data)
     }
 
     fn info(&self) -> VolumeInfo {
-        self.0.borrow().info()
+        self.0.borrow_mut().info()
     }
 
     fn free_space(&self) -> Result<u64> {
-        self.0.borrow().free_space()
+        self.0.borrow_mut().free_space()
     }
 
     fn lookup(&self, folder: EntryId, name: String) -> Result<Entry> {
-        self.0.borrow().lookup(folder, &name)
+        self.0.borrow_mut().lookup(folder, &name)
     }
 
     fn stat(&self, id: EntryId) -> Result<Entry> {
-        self.0.borrow().stat(id)
+        self.0.borrow_mut().stat(id)
     }
 
     fn list_folder(&self, folder: EntryId, cursor: u64) -> Result<Listing> {
-        self.0.borrow().list_folder(folder, cursor)
+        self.0.borrow_mut().list_folder(folder, cursor)
     }
 
     fn create(&self, folder: EntryId, name: String, kind: EntryKind, times: Times) -> Result<Entry> {
-        self.0.borrow().create(folder, &name, kind, times)
+        self.0.borrow_mut().create(folder, &name, kind, times)
     }
 
     fn set_size(&self, file: EntryId, size: u64) -> Result<()> {
-        self.0.borrow().set_size(file, size)
+        self.0.borrow_mut().set_size(file, size)
     }
 
     fn set_times(&self, id: EntryId, times: Times) -> Result<()> {
-        self.0.borrow().set_times(id, times)
+        self.0.borrow_mut().set_times(id, times)
     }
 
     fn set_attributes(&self, id: EntryId, attributes: Attributes) -> Result<()> {
-        self.0.borrow().set_attributes(id, attributes)
+        self.0.borrow_mut().set_attributes(id, attributes)
     }
 
     fn rename(&self, id: EntryId, folder: EntryId, name: String, replace: bool) -> Result<Entry> {
-        self.0.borrow().rename(id, folder, &name, replace)
+        self.0.borrow_mut().rename(id, folder, &name, replace)
     }
 
     fn remove(&self, id: EntryId) -> Result<()> {
-        self.0.borrow().remove(id)
+        self.0.borrow_mut().remove(id)
     }
 
     fn flush(&self) -> Result<()> {
-        self.0.borrow().flush()
+        self.0.borrow_mut().flush()
     }
 }

@@ -1,7 +1,5 @@
 //! Opening and formatting a volume.
 
-use std::sync::Arc;
-
 use usbstack_fs_common::{describe, disk_to_format, open_first, signature_areas};
 use usbstack_storage::{Block, Disk, DiskInfo, ErrorKind, FormatOptions, OpenOptions, Result, Selector};
 
@@ -71,7 +69,7 @@ pub fn format<B: Block, Plan>(
 fn wipe_signatures<D: Disk>(disk: D, size: u64) -> Result<D> {
     let mut medium = Medium::new(disk);
     for (offset, zeros) in signature_areas(size).flat_map(zero_writes) {
-        medium.submit(offset, Arc::new(zeros), OnBadBlock::Skip)?;
+        medium.submit(offset, zeros.into(), OnBadBlock::Skip)?;
     }
     medium.barrier()?;
     medium.check_interruption()?;

@@ -9,6 +9,7 @@ mod discovery;
 mod input;
 mod lab;
 mod libusb;
+mod merging;
 mod mount;
 mod uas;
 mod usbip;

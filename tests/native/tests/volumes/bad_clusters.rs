@@ -8,25 +8,6 @@ use crate::image::{Image, MIB, exfat, fat, refused};
 use crate::raw::number;
 use crate::stick::{plug, spoil};
 
-/// Makes two tests of a function that takes an image: one on exFAT and one on FAT32, with eight sectors to a cluster.
-macro_rules! on_both_with_4k_clusters {
-    ($($test:ident),+ $(,)?) => {$(
-        mod $test {
-            use crate::image::{MIB, exfat, fat};
-
-            #[test]
-            fn on_exfat() {
-                super::$test(&exfat(8 * MIB, &["-c", "4K", "-b", "4K"]));
-            }
-
-            #[test]
-            fn on_fat() {
-                super::$test(&fat(260 * MIB, &["-F32", "-s8"]));
-            }
-        }
-    )+};
-}
-
 on_both_with_4k_clusters!(
     a_read_error_after_a_write_costs_only_the_file_that_was_read,
     a_bad_free_sector_is_marked_and_every_file_is_whole,
@@ -94,7 +75,7 @@ fn a_bad_free_sector_is_marked_and_every_file_is_whole<V: Volume>(image: &Image<
         holds(image, &mut fs, &tree);
         marked += usize::from(image.is_marked_bad(bad));
     }
-    assert_eq!(marked, 24 - 4, "the files of 100 and 9000 bytes never reach their last sector");
+    assert_eq!(marked, 24 - 1, "gathering writes the slack after each file but the last");
 }
 
 fn a_large_write_goes_around_a_bad_region<V: Volume>(image: &Image<V>) {

@@ -19,6 +19,25 @@ macro_rules! on_both {
     )+};
 }
 
+/// Makes two tests of a function that takes an image: one on exFAT and one on FAT32, with eight sectors to a cluster.
+macro_rules! on_both_with_4k_clusters {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            use crate::image::{MIB, exfat, fat};
+
+            #[test]
+            fn on_exfat() {
+                super::$test(&exfat(8 * MIB, &["-c", "4K", "-b", "4K"]));
+            }
+
+            #[test]
+            fn on_fat() {
+                super::$test(&fat(260 * MIB, &["-F32", "-s8"]));
+            }
+        }
+    )+};
+}
+
 mod bad_clusters;
 mod bad_sectors;
 mod choosing;
@@ -30,6 +49,7 @@ mod format;
 mod hostile;
 mod image;
 mod leftovers;
+mod merging;
 mod model;
 mod mutations;
 mod names;

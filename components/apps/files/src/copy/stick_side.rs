@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 
 use usbstack_app::is_same_text;
-use usbstack_storage::{Entry, EntryId, EntryKind, Error, ErrorKind, FileSystem, Payload, Result, Times};
+use usbstack_storage::{Entry, EntryId, EntryKind, Error, ErrorKind, FileSystem, Result, Times};
 
 use super::names::{Flaw, create_partial};
 use super::side::{Fill, Sink, Source};
@@ -61,7 +61,7 @@ impl<'a, F: FileSystem> StickSide<'a, F> {
                 self.stick.commit()?;
                 self.stick.volume().set_size(file.id, like.size.max(offset))?;
             }
-            self.stick.volume().write_owned(file.id, offset, Payload::copy_of(bytes))?;
+            self.stick.volume().write_bytes(file.id, offset, bytes)?;
             self.stick.commits().wrote(bytes.len());
             offset += bytes.len() as u64;
             Ok(())

@@ -16,13 +16,12 @@ mod tree;
 mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use node::ROOT;
 pub use scan::Slots;
 use usbstack_storage::{
-    Attributes, Chunk, Disk, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, Listing, Payload, Result, Times,
-    VolumeInfo,
+    Attributes, Chunk, Disk, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, Listing, Parcel, Payload, Result,
+    Times, VolumeInfo,
 };
 
 use crate::gaps::Gaps;
@@ -135,11 +134,11 @@ impl<D: Disk, F: Format> FileSystem for ClusterFs<D, F> {
     }
 
     fn write(&mut self, file: EntryId, offset: u64, data: &Payload) -> Result<()> {
-        self.write_owned(file, offset, data.clone())
+        self.write_parcel(file, offset, &data.clone().into())
     }
 
-    fn write_owned(&mut self, file: EntryId, offset: u64, data: Payload) -> Result<()> {
-        self.change(|fs| fs.write_file(file, offset, &Arc::new(data)))
+    fn write_parcel(&mut self, file: EntryId, offset: u64, data: &Parcel) -> Result<()> {
+        self.change(|fs| fs.write_file(file, offset, data))
     }
 
     fn set_size(&mut self, file: EntryId, size: u64) -> Result<()> {

@@ -3,11 +3,10 @@
 use usbstack_storage::{Chunk, Disk, EntryId, ErrorKind, Extent, FileRange, Form, MAX_PAYLOAD, Result};
 
 use super::ClusterFs;
+use crate::store::{MAX_HINTS, Plan};
 use crate::{Format, Stream};
 
-/// More than any transport keeps in flight.
-const MAX_HINTS: usize = 16;
-const MAX_STREAMS: usize = 256;
+const MAX_STREAMS: usize = 1024;
 
 impl<D: Disk, F: Format> ClusterFs<D, F> {
     pub(super) fn read_file(&mut self, range: FileRange, form: Form, next: &[FileRange]) -> Result<Chunk<D::Transfer>> {
@@ -17,24 +16,40 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             let zeros = stream.size.saturating_sub(range.offset).min(range.length.min(MAX_PAYLOAD).into());
             return Ok(Chunk::Zeros(zeros as u32));
         };
-        let mut hints = Vec::new();
-        for &range in [after(range, extent)].iter().chain(next).take(MAX_HINTS + 1) {
-            match self.hint(range, &mut hints) {
+        // A merged read gives the extent's beginning, or else makes the next plan leave the extent alone.
+        loop {
+            if let Some(chunk) = self.heap.store.medium().recall(extent) {
+                return Ok(chunk);
+            }
+            let plan = self.plan(extent, after(range, extent), next)?;
+            let medium = self.heap.store.medium();
+            if !plan.merges() {
+                return medium.read(extent.offset, extent.length, form, &plan.reads[1..]);
+            }
+            medium.read_merged(&plan)?;
+        }
+    }
+
+    fn plan(&mut self, first: Extent, rest: FileRange, next: &[FileRange]) -> Result<Plan> {
+        let mut plan = self.heap.store.medium().plan(first);
+        for &range in [rest].iter().chain(next.iter().take(MAX_HINTS)) {
+            match self.hint(range, &mut plan) {
                 // These would not come again. The others will, if the range is ever read.
                 Err(error) if matches!(error.kind, ErrorKind::Interrupted | ErrorKind::Disconnected) => {
                     return Err(error);
                 }
+                _ if plan.is_full() => break,
                 _ => {}
             }
         }
-        self.heap.store.medium().read(extent.offset, extent.length, form, &hints)
+        Ok(plan)
     }
 
-    fn hint(&mut self, mut range: FileRange, hints: &mut Vec<Extent>) -> Result<()> {
-        while range.length > 0 && hints.len() < MAX_HINTS {
+    fn hint(&mut self, mut range: FileRange, plan: &mut Plan) -> Result<()> {
+        while range.length > 0 && !plan.is_full() {
             let stream = self.stream(range.file)?;
             let Some(extent) = self.first_extent(stream, range)? else { break };
-            hints.push(extent);
+            plan.add(extent);
             range = after(range, extent);
         }
         Ok(())

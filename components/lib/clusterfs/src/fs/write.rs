@@ -1,9 +1,6 @@
 //! Writing and resizing files.
 
-use std::sync::Arc;
-
-use usbstack_storage::{Disk, EntryId, ErrorKind, Line, MAX_PAYLOAD, Packed, Payload, Result};
-use zerocopy::{FromZeros, IntoBytes};
+use usbstack_storage::{Disk, EntryId, ErrorKind, MAX_PAYLOAD, Parcel, Payload, Result};
 
 use super::ClusterFs;
 use super::node::Node;
@@ -12,7 +9,7 @@ use crate::store::ZEROS_PER_WRITE;
 use crate::{Format, Stream};
 
 impl<D: Disk, F: Format> ClusterFs<D, F> {
-    pub(super) fn write_file(&mut self, file: EntryId, offset: u64, data: &Arc<Payload>) -> Result<()> {
+    pub(super) fn write_file(&mut self, file: EntryId, offset: u64, data: &Parcel) -> Result<()> {
         let node = self.file(file)?;
         let (mut stream, end) = (node.record.stream, offset.saturating_add(data.len() as u64));
         if data.is_empty() {
@@ -105,13 +102,13 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
     fn fill(&mut self, stream: &mut Stream, end: u64) -> Result<()> {
         while stream.valid < end {
             let length = (end - stream.valid).min(ZEROS_PER_WRITE - stream.valid % ZEROS_PER_WRITE);
-            self.write_stream(stream, stream.valid, &Arc::new(Payload::Zeros(length as u32)))?;
+            self.write_stream(stream, stream.valid, &Payload::Zeros(length as u32).into())?;
         }
         Ok(())
     }
 
     /// `offset` is at most `stream.valid`, and the clusters are there.
-    fn write_stream(&mut self, stream: &mut Stream, offset: u64, data: &Arc<Payload>) -> Result<()> {
+    fn write_stream(&mut self, stream: &mut Stream, offset: u64, data: &Parcel) -> Result<()> {
         let block = self.heap.store.info.block_size as usize;
         let mut done = 0;
         while done < data.len() {
@@ -121,21 +118,19 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             let part = done..data.len().min(done + room);
             let (start, end) = (extent.start - head as u64, head + part.len());
             done = part.end;
-            if head == 0 && end.is_multiple_of(block) {
-                let is_whole = part.len() == data.len();
-                let part = if is_whole { data.clone() } else { Arc::new(data.slice(part).into_owned()) };
-                self.heap.store.write_data(start, part)?;
+            let (length, is_last) = (end.next_multiple_of(block), offset + done as u64 >= stream.valid);
+            let slack = if is_last { self.heap.geometry.rest_of_cluster(start + length as u64) } else { 0 };
+            if head == 0 && end == length {
+                self.heap.store.write_data_before_slack(start, data.slice(part), slack)?;
                 continue;
             }
-            let length = end.next_multiple_of(block);
-            let mut lines = vec![Line::new_zeroed(); length / size_of::<Line>()];
-            let bytes = lines.as_mut_bytes();
-            let keeps_tail = end < length && offset + (done as u64) < stream.valid;
+            let mut bytes = vec![0; length];
+            let keeps_tail = end < length && !is_last;
             for edge in [(head > 0).then_some(0), keeps_tail.then_some(length - block)].into_iter().flatten() {
                 self.heap.store.medium().read_exact(start + edge as u64, &mut bytes[edge..][..block])?;
             }
-            bytes[head..end].copy_from_slice(&data.bytes(part));
-            self.heap.store.write_data(start, Payload::Lines(Packed { lines, length: length as u32 }))?;
+            bytes[head..end].copy_from_slice(&data.slice(part).bytes());
+            self.heap.store.write_data_before_slack(start, Payload::Bytes(bytes).into(), slack)?;
         }
         stream.valid = stream.valid.max(offset + data.len() as u64);
         Ok(())

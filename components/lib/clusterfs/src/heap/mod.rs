@@ -79,6 +79,12 @@ impl Geometry {
         self.heap_offset + self.size_of(cluster - FIRST_CLUSTER)
     }
 
+    /// The bytes from `offset`, which lies in the heap, until the next cluster starts.
+    pub(crate) fn rest_of_cluster(&self, offset: u64) -> u64 {
+        let in_heap = offset - self.heap_offset;
+        in_heap.next_multiple_of(self.cluster_size.into()) - in_heap
+    }
+
     pub(crate) fn cluster_at(&self, offset: u64) -> Option<u32> {
         let index = u32::try_from(offset.checked_sub(self.heap_offset)? / u64::from(self.cluster_size)).ok()?;
         (index < self.table.clusters).then(|| FIRST_CLUSTER + index)

@@ -5,10 +5,11 @@
 //! While nothing fails this costs no command and no copy.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use usbstack_storage::{Chunk, Disk, DiskInfo, Error, ErrorKind, Extent, Form, Payload, Result};
+use usbstack_storage::{Chunk, Disk, DiskInfo, Error, ErrorKind, Extent, Form, Parcel, Payload, Result};
 
+use super::batch::{Batch, Plan, range_of};
+use super::gather::Gather;
 use super::rejected::Rejected;
 use crate::Geometry;
 
@@ -33,7 +34,7 @@ pub enum OnBadBlock {
 
 struct Write {
     offset: u64,
-    data: Arc<Payload>,
+    data: Parcel,
     on_bad_block: OnBadBlock,
 }
 
@@ -53,6 +54,8 @@ pub struct Medium<D> {
     /// The heap's offset and its cluster size, if there is a file system to replace bad clusters.
     clusters: Option<(u64, u64)>,
     bad_blocks: usize,
+    gather: Gather,
+    batch: Batch,
 }
 
 /// Whether the device may still take commands after this.
@@ -64,6 +67,8 @@ fn is_recoverable(error: &Error) -> bool {
 impl<D: Disk> Medium<D> {
     pub fn new(disk: D) -> Self {
         Self {
+            gather: Gather::new(disk.command_cost()),
+            batch: Batch::default(),
             disk,
             changing: false,
             altered: false,
@@ -92,17 +97,48 @@ impl<D: Disk> Medium<D> {
     }
 
     /// Starts a write.
-    pub fn submit(&mut self, offset: u64, data: Arc<Payload>, on_bad_block: OnBadBlock) -> Result<()> {
+    pub fn submit(&mut self, offset: u64, data: Parcel, on_bad_block: OnBadBlock) -> Result<()> {
+        self.before_write(offset, &data)?;
+        self.send_gathered()?;
+        self.send(Write { offset, data, on_bad_block }, self.changing)
+    }
+
+    /// As [`submit`](Self::submit), for file data, which may wait for the next write. What follows it on the disk
+    /// may become zeros, up to `slack_end`.
+    pub fn submit_data(&mut self, offset: u64, data: Parcel, slack_end: u64) -> Result<()> {
+        self.before_write(offset, &data)?;
+        if self.gather.join(offset, &data, slack_end) {
+            return Ok(());
+        }
+        self.send_gathered()?;
+        if self.gather.begin(offset, &data, slack_end) {
+            return Ok(());
+        }
+        self.send(Write { offset, data, on_bad_block: OnBadBlock::Relocate }, self.changing)
+    }
+
+    fn before_write(&mut self, offset: u64, data: &Parcel) -> Result<()> {
         self.check_sound()?;
         self.altered = true;
-        let result = self.call(self.changing, |disk| disk.write(offset, &data));
+        self.batch.forget(&(offset..offset + data.len() as u64));
+        Ok(())
+    }
+
+    /// It finishes a change that was accepted, so no interruption may stop it.
+    fn send_gathered(&mut self) -> Result<()> {
+        let Some((offset, data)) = self.gather.take() else { return Ok(()) };
+        self.check_sound()?;
+        self.send(Write { offset, data, on_bad_block: OnBadBlock::Relocate }, true)
+    }
+
+    fn send(&mut self, write: Write, defer_interruption: bool) -> Result<()> {
+        let result = self.call(defer_interruption, |disk| disk.write_parcel(write.offset, &write.data));
         if let Err(error) = &result {
             self.settle_after(error)?;
         }
         if !self.rejected.is_empty() {
-            self.rejected.remove(offset..offset + data.len() as u64);
+            self.rejected.remove(write.offset..write.offset + write.data.len() as u64);
         }
-        let write = Write { offset, data, on_bad_block };
         match result {
             Ok(()) => (self.in_flight, self.unflushed) = (Some(write), true),
             Err(error) => self.redo(&write, &error)?,
@@ -112,6 +148,7 @@ impl<D: Disk> Medium<D> {
 
     /// Keeps a device with a cache from putting later writes before earlier ones.
     pub fn barrier(&mut self) -> Result<()> {
+        self.send_gathered()?;
         if self.unflushed
             && let Err(error) = self.call(self.changing, D::flush)
         {
@@ -120,6 +157,29 @@ impl<D: Disk> Medium<D> {
             flushed.inspect_err(|error| self.stop(error))?;
         }
         (self.in_flight, self.unflushed) = (None, false);
+        Ok(())
+    }
+
+    /// The beginning of an extent of file data, if the last merged read has it.
+    pub fn recall(&self, extent: Extent) -> Option<Chunk<D::Transfer>> {
+        self.batch.recall(extent).map(|bytes| Chunk::Bytes(bytes.into()))
+    }
+
+    /// A plan for reading `first`, to which the extents that follow can be added.
+    pub fn plan(&self, first: Extent) -> Plan {
+        self.batch.plan(first, self.disk.command_cost())
+    }
+
+    /// Makes the first read of a plan, for [`recall`](Self::recall). A fault may be in bytes that nobody wants, so it
+    /// is no error: later plans read the extents there one by one.
+    pub fn read_merged(&mut self, plan: &Plan) -> Result<()> {
+        let Some((&first, next)) = plan.reads.split_first() else { return Ok(()) };
+        self.batch.forget(&(0..u64::MAX));
+        match self.read_data(first.offset, first.length, Form::Held, next) {
+            Ok(data) if !data.is_empty() => self.batch.keep(first.offset, data),
+            Err(error) if !is_recoverable(&error) || error.kind == ErrorKind::NotReady => return Err(error),
+            _ => self.batch.note_failure(first),
+        }
         Ok(())
     }
 
@@ -192,8 +252,8 @@ impl<D: Disk> Medium<D> {
     }
 
     /// Writes and waits. `Some` if the device failed this very write.
-    fn write_through(&mut self, offset: u64, data: &Payload) -> Result<Option<Error>> {
-        match self.call(true, |disk| disk.write(offset, data)).and_then(|()| self.call(true, D::flush)) {
+    fn write_through(&mut self, offset: u64, data: &Parcel) -> Result<Option<Error>> {
+        match self.call(true, |disk| disk.write_parcel(offset, data)).and_then(|()| self.call(true, D::flush)) {
             // A failed write is reported once. If a second flush fails too, earlier writes may be lost.
             Err(error) if error.kind == ErrorKind::Device => self.call(true, D::flush).map(|()| Some(error)),
             result => result.map(|()| None),
@@ -217,7 +277,7 @@ impl<D: Disk> Medium<D> {
                 warn("what they refused goes to other clusters");
                 // The whole cluster will be replaced, so its other blocks need not be tried.
                 let end = write.data.len().min(block.start + (cluster_size - (offset - heap) % cluster_size) as usize);
-                self.rejected.insert(offset, &write.data.bytes(block.start..end), block.len());
+                self.rejected.insert(offset, &write.data.slice(block.start..end).bytes(), block.len());
                 Ok(end)
             }
             _ => Err(error),
@@ -234,6 +294,10 @@ impl<D: Disk> Disk for Medium<D> {
 
     /// Rejected blocks read as they were written. An error is this read's own, unless writing has stopped.
     fn read(&mut self, offset: u64, length: u32, form: Form, next: &[Extent]) -> Result<Chunk<D::Transfer>> {
+        if self.gather.overlaps(&range_of(Extent { offset, length })) {
+            self.check_sound()?;
+            self.send_gathered()?;
+        }
         if let Some(bytes) = self.rejected.get(offset) {
             return Ok(Chunk::Bytes(bytes[..bytes.len().min(length as usize)].into()));
         }
@@ -253,7 +317,7 @@ impl<D: Disk> Disk for Medium<D> {
     }
 
     fn write(&mut self, offset: u64, data: &Payload) -> Result<()> {
-        self.submit(offset, Arc::new(data.clone()), OnBadBlock::Stop)
+        self.submit(offset, data.clone().into(), OnBadBlock::Stop)
     }
 
     fn flush(&mut self) -> Result<()> {

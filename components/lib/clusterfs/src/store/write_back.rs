@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
 
 use usbstack_fs_common::PAGE_SIZE as PAGE;
-use usbstack_storage::{Disk, Payload, Result};
+use usbstack_storage::{Disk, Parcel, Payload, Result};
 
 use super::{OnBadBlock, SECTOR, Store, zero_writes};
 
@@ -83,9 +82,15 @@ impl<D: Disk> Store<D> {
     }
 
     /// Writes file data, past the cache.
-    pub(crate) fn write_data(&mut self, offset: u64, data: impl Into<Arc<Payload>>) -> Result<()> {
+    pub(crate) fn write_data(&mut self, offset: u64, data: impl Into<Parcel>) -> Result<()> {
+        self.write_data_before_slack(offset, data.into(), 0)
+    }
+
+    /// As [`write_data`](Self::write_data), where the `slack` bytes that follow are of no use to anyone.
+    pub(crate) fn write_data_before_slack(&mut self, offset: u64, data: Parcel, slack: u64) -> Result<()> {
         self.set_flag(true)?;
-        self.medium().submit(offset, data.into(), OnBadBlock::Relocate)
+        let slack_end = offset + data.len() as u64 + slack;
+        self.medium().submit_data(offset, data, slack_end)
     }
 
     /// Zeroes clusters that are to hold metadata, on the disk and in the cache.
@@ -127,7 +132,8 @@ impl<D: Disk> Store<D> {
                 }
             }
         }
-        let writes: Vec<_> = writes.iter().map(|(offset, bytes)| (offset, Arc::new(Payload::copy_of(bytes)))).collect();
+        let writes: Vec<_> =
+            writes.into_iter().map(|(offset, bytes)| (offset, Parcel::from(Payload::Bytes(bytes)))).collect();
         let mirrors = if phase == Phase::Table { &self.pending.mirrors[..] } else { &[] };
         // Readers go by the first copy of the table, so a file system that works around bad blocks can spare another.
         let in_mirror = if self.cache.disk().can_relocate() { OnBadBlock::Skip } else { OnBadBlock::Stop };

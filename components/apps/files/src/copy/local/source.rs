@@ -99,15 +99,18 @@ impl Source for Local<'_> {
         let opened =
             descriptor.open_at(PathFlags::SYMLINK_FOLLOW, &file.name, OpenFlags::empty(), DescriptorFlags::READ);
         let opened = opened.map_err(failure)?;
-        // The host gives little at a time, and a stick is fastest with large, aligned writes.
-        let (mut chunk, mut offset) = (Vec::with_capacity(file.size.min(CHUNK.into()) as usize), 0);
+        // A host may give little at a time, and a stick is fastest with large, aligned writes.
+        let (mut chunk, mut offset) = (Vec::new(), 0);
         loop {
             let (bytes, ended) = opened.read((CHUNK as usize - chunk.len()) as u64, offset).map_err(failure)?;
             offset += bytes.len() as u64;
-            chunk.extend_from_slice(&bytes);
+            if chunk.is_empty() {
+                chunk = bytes
+            } else {
+                chunk.extend_from_slice(&bytes)
+            }
             if chunk.len() == CHUNK as usize || (ended && !chunk.is_empty()) {
-                take(&chunk)?;
-                chunk.clear();
+                take(&std::mem::take(&mut chunk))?;
             }
             if ended {
                 return Ok(());
