@@ -9,11 +9,11 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use usbstack_backend::{Backend, Speed};
-use usbstack_emulator::Emulator;
 use usbstack_emulator::gadget::{Isochronous, Loopback, SourceSink};
 use usbstack_emulator::pad::Pad;
 use usbstack_emulator::serial::Echo;
 use usbstack_emulator::storage::{Fault, Medium, Stick};
+use usbstack_emulator::{Emulator, Parallel};
 
 const DEFAULT_SECTOR_SIZE: u32 = 512;
 
@@ -156,7 +156,9 @@ impl EmulateArgs {
                 Kind::Isochronous => drop(bus.plug(Isochronous::default())),
             }
         }
-        Ok(Some(Arc::new(bus)))
+        // A paced stick keeps the bus's time by itself, and a fault must strike the same way in every run.
+        let is_plain_stick = !self.image.is_empty() && !self.pace && self.fault.is_empty();
+        Ok(Some(if is_plain_stick { Arc::new(Parallel(bus)) } else { Arc::new(bus) }))
     }
 
     fn stick(&self, image: &Path, access: Access) -> Result<Stick> {

@@ -68,7 +68,7 @@ impl Runner {
 
     fn start_within(&self, limits: Limits, stack: &Loaded, devices: &Devices, io: Io) -> Result<Started> {
         let runtime = self.runtime()?;
-        let component = runtime.compile(stack.bytes()).with_context(|| format!("cannot load {}", stack.name))?;
+        let component = stack.compile(runtime).with_context(|| format!("cannot load {}", stack.name))?;
         let usb = UsbCtx::new(devices.backend(), Grants::default().allow([Rule::All])).with_limits(self.limits.usb());
         let new = if io.stdin { Sandbox::with_stdin } else { Sandbox::new };
         let mut sandbox = new(runtime, io.wasi, usb, limits)?;
@@ -100,8 +100,7 @@ impl Runner {
         calls: impl FnOnce(&mut Sandbox, &Instance) -> Result<T>,
     ) -> Result<T> {
         let mut limits = self.limits.sandbox();
-        let has_added_driver = stack.parts().iter().any(|part| !part.package.starts_with("usbstack:"));
-        limits.transfers = has_added_driver.then_some(MAX_TRIAL_TRANSFERS);
+        limits.transfers = stack.has_added_part().then_some(MAX_TRIAL_TRANSFERS);
         let mut started = self.start_within(limits, stack, devices, Io::new(&[]))?;
         let answer = calls(&mut started.sandbox, &started.instance);
         let stop = started.sandbox.stop();

@@ -10,9 +10,11 @@ mod descriptors;
 pub mod gadget;
 mod model;
 pub mod pad;
+mod parallel;
 pub mod serial;
 pub mod storage;
 
 pub use bus::{Emulator, Port};
 pub use descriptors::Descriptors;
 pub use model::{Event, Model, Reply, Token};
+pub use parallel::Parallel;

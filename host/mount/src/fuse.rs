@@ -7,9 +7,9 @@ use std::time::{Duration, SystemTime};
 use std::{io, thread};
 
 use fuser::{
-    BsdFileFlags, Errno, FileAttr, FileHandle, FopenFlags, Generation, INodeNo, InitFlags, KernelConfig, LockOwner,
-    OpenAccMode, OpenFlags, Owner, RenameFlags, ReplyAttr, ReplyCreate, ReplyData, ReplyDirectory, ReplyDirectoryPlus,
-    ReplyEmpty, ReplyEntry, ReplyOpen, ReplyStatfs, ReplyWrite, Request, TimeOrNow, WriteFlags,
+    BsdFileFlags, Errno, FileAttr, FileHandle, FileType, FopenFlags, Generation, INodeNo, InitFlags, KernelConfig,
+    LockOwner, OpenAccMode, OpenFlags, Owner, RenameFlags, ReplyAttr, ReplyCreate, ReplyData, ReplyDirectory,
+    ReplyDirectoryPlus, ReplyEmpty, ReplyEntry, ReplyOpen, ReplyStatfs, ReplyWrite, Request, TimeOrNow, WriteFlags,
 };
 use usbstack_storage::{EntryKind, FileSystem};
 
@@ -29,13 +29,18 @@ const REGULAR: u32 = 0o100_000;
 
 pub struct Fuse<F> {
     tree: Arc<Shared<F>>,
-    name_ttl: Duration,
+    writable: bool,
 }
 
 impl<F> Fuse<F> {
     pub fn new(tree: Arc<Shared<F>>, writable: bool) -> Self {
-        // The kernel does not know that a change to "a" is one to "A", so it may keep no name that can change.
-        Self { tree, name_ttl: if writable { Duration::ZERO } else { TTL } }
+        Self { tree, writable }
+    }
+
+    /// The kernel does not know that a change to "a" is one to "A", so it may keep no file's name that can change.
+    /// Of a folder it keeps only the spelling that was looked up last.
+    fn name_ttl(&self, entry: &FileAttr) -> Duration {
+        if self.writable && entry.kind != FileType::Directory { Duration::ZERO } else { TTL }
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut Tree<F>) -> Answer<T>) -> Answer<T> {
@@ -49,7 +54,7 @@ impl<F> Fuse<F> {
 
     fn entry(&self, reply: ReplyEntry, work: impl FnOnce(&mut Tree<F>) -> Answer<FileAttr>) {
         match self.with(work) {
-            Ok(attributes) => reply.entry_with_ttls(&TTL, &self.name_ttl, &attributes, GENERATION),
+            Ok(attributes) => reply.entry_with_ttls(&TTL, &self.name_ttl(&attributes), &attributes, GENERATION),
             Err(errno) => reply.error(errno),
         }
     }
@@ -184,7 +189,7 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
         });
         let flags = FopenFlags::FOPEN_KEEP_CACHE;
         match created {
-            Ok(file) => reply.created_with_ttls(&TTL, &self.name_ttl, &file, GENERATION, FileHandle(0), flags),
+            Ok(file) => reply.created_with_ttls(&TTL, &self.name_ttl(&file), &file, GENERATION, FileHandle(0), flags),
             Err(errno) => reply.error(errno),
         }
     }
@@ -298,7 +303,7 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
 
     fn readdirplus(&self, _: &Request, _: INodeNo, handle: FileHandle, position: u64, mut reply: ReplyDirectoryPlus) {
         let add = |name: &str, entry: &FileAttr, next| {
-            reply.add_with_ttls(entry.ino, next, name, &TTL, &self.name_ttl, entry, GENERATION)
+            reply.add_with_ttls(entry.ino, next, name, &TTL, &self.name_ttl(entry), entry, GENERATION)
         };
         match self.with(|tree| tree.list(handle.0, position, true, add)) {
             Ok(()) => reply.ok(),

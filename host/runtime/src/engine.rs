@@ -52,6 +52,8 @@ pub struct Runtime {
 impl Runtime {
     /// Starts an engine, and the thread that times its guests.
     pub fn new(settings: &Settings) -> Result<Self> {
+        // Once glibc has freed a block this large, it stops giving each transfer's buffer back to the system.
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20)));
         let mut config = Config::new();
         // Concurrency support would make each call between components four times as dear.
         config.epoch_interruption(true).concurrency_support(false);
@@ -80,8 +82,19 @@ impl Runtime {
 
     /// Compiles a component, or loads it from the cache.
     pub fn compile(&self, bytes: &[u8]) -> Result<Component> {
+        self.compile_under(None, bytes)
+    }
+
+    /// As [`compile`](Self::compile), for bytes that take long to make. `alias` must stand for these bytes and no
+    /// others, in every program that shares the cache. `make` is called only if the cache does not know it.
+    pub fn compile_once(&self, alias: &str, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Component> {
+        let known = self.cache.as_ref().ok().and_then(|cache| cache.recall(self.linker.engine(), alias));
+        known.map_or_else(|| self.compile_under(Some(alias), &make()?), Ok)
+    }
+
+    fn compile_under(&self, alias: Option<&str>, bytes: &[u8]) -> Result<Component> {
         Ok(match &self.cache {
-            Ok(cache) => cache.compile(self.linker.engine(), bytes)?,
+            Ok(cache) => cache.compile(self.linker.engine(), bytes, alias)?,
             Err(_) => Component::from_binary(self.linker.engine(), bytes)?,
         })
     }

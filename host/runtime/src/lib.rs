@@ -5,7 +5,9 @@
 
 mod cache;
 mod engine;
+mod large_reads;
 mod limits;
+mod no_shortcuts;
 pub mod private;
 mod sandbox;
 mod services;

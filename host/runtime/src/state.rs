@@ -25,8 +25,10 @@ impl State {
         wasmtime_wasi::p2::add_to_linker_async(linker)?;
         usbstack_wasi_usb::add_to_linker(linker)?;
         Services::standard().link(linker)?;
-        // Watching a clock is not I/O, so the clocks are defined again in a way that is not counted.
+        crate::no_shortcuts::link(linker)?;
         linker.allow_shadowing(true);
+        crate::large_reads::link(linker)?;
+        // Watching a clock is not I/O, so the clocks are defined again in a way that is not counted.
         monotonic_clock::add_to_linker::<Self, WasiClocks>(linker, Self::clocks)?;
         wall_clock::add_to_linker::<Self, WasiClocks>(linker, Self::clocks)
     }

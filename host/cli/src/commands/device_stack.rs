@@ -44,14 +44,14 @@ impl Which {
             return Ok(file);
         }
         let Wiring { stick, file, selector } = stick::wiring(context, FILES, self.write)?;
-        let (StackFile::Text(Text { name, source }), Some(unit), Some(partition)) =
+        let (StackFile::Text(Text { name, source, .. }), Some(unit), Some(partition)) =
             (&file, selector.unit, selector.partition)
         else {
             return Ok(file);
         };
         let comment =
             format!("// For {}, with --lun {unit} --partition {partition}.", devices::name(stick.device.info()));
-        Ok(StackFile::Text(Text { name: name.clone(), source: format!("{comment}\n{source}") }))
+        Ok(StackFile::Text(Text { name: name.clone(), source: format!("{comment}\n{source}"), assembled_from: None }))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::invocation::{Invocation, Usage};
 use crate::runner::Io;
 use crate::stick::{self, Wiring};
-use crate::{Status, devices, progress, staging, terminal, zone};
+use crate::{Status, devices, hashing, progress, staging, terminal, zone};
 
 pub fn commands() -> Vec<clap::Command> {
     Arguments::command().get_subcommands().cloned().collect()
@@ -63,7 +63,9 @@ fn carry_out(context: &Context, invocation: &Invocation, command: &Command) -> R
     let in_use = context.files_in_use();
     let staged = if let Command::Cp(cp) = command { staging::grant_folders(&mut io.wasi, cp, &in_use)? } else { None };
     zone::tell(&mut io.wasi);
-    progress::attach(&mut io.wasi, command);
+    if let (bar, Command::Sum(_)) = (progress::attach(&mut io.wasi, command), command) {
+        hashing::attach(&mut io.wasi, bar);
+    }
     let status = context.runner.run(&stack, &stick.granted(), io)?;
     staged.map(staging::Staged::finish).transpose()?;
     Ok(status)

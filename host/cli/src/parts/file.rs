@@ -19,6 +19,8 @@ pub struct Text {
     /// What messages call it.
     pub name: String,
     pub source: String,
+    /// Its packages, if we wrote it from the catalogue.
+    pub assembled_from: Option<Vec<String>>,
 }
 
 pub enum StackFile {
@@ -61,7 +63,7 @@ impl StackFile {
         let Ok(source) = String::from_utf8(bytes) else {
             bail!("{name} is neither a component nor UTF-8 text; save a .wac file as UTF-8");
         };
-        Ok(Self::Text(Text { name, source }))
+        Ok(Self::Text(Text { name, source, assembled_from: None }))
     }
 }
 
@@ -71,12 +73,17 @@ const ON_VOLUMES: [Application; 3] = [FILES, MOUNT, REPAIR];
 impl Text {
     /// A file of `compositions/`, such as `list.wac`.
     pub fn built_in(name: &str) -> Self {
-        Self { name: name.into(), source: composition(name).expect("it is built in").into() }
+        Self { name: name.into(), source: composition(name).expect("it is built in").into(), assembled_from: None }
     }
 
     /// A stack that was put together for the device in hand.
     pub fn assembled(chain: &Chain, application: Application) -> Self {
-        Self { name: "assembled.wac".into(), source: chain.under(application, "usbstack:assembled-stack") }
+        let assembled_from = Some(chain.packages().chain([application.package]).map(String::from).collect());
+        Self {
+            name: "assembled.wac".into(),
+            source: chain.under(application, "usbstack:assembled-stack"),
+            assembled_from,
+        }
     }
 
     /// The same wiring with `application` on top. `None` if it has an application of its own.
@@ -84,6 +91,6 @@ impl Text {
         let own = [application];
         let relatives = if ON_VOLUMES.contains(&application) { &ON_VOLUMES[..] } else { &own };
         let source = application.on_top_of(&self.name, &self.source, relatives)?;
-        Ok(source.map(|source| Self { name: self.name.clone(), source }))
+        Ok(source.map(|source| Self { name: self.name.clone(), source, assembled_from: None }))
     }
 }

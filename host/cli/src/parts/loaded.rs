@@ -1,6 +1,9 @@
-use anyhow::{Error, anyhow};
+use anyhow::{Error, Result, anyhow};
 use usbstack_compose::{Import, Part, Power, Stack};
-use usbstack_runtime::Services;
+use usbstack_runtime::wasmtime::component::Component;
+use usbstack_runtime::{Runtime, Services};
+
+use super::usual::Usual;
 
 /// A component that is ready to compile.
 pub struct Loaded {
@@ -16,6 +19,7 @@ pub struct Loaded {
 enum Content {
     Finished(Part),
     Stack(Stack),
+    Usual(Usual),
 }
 
 impl Loaded {
@@ -27,26 +31,37 @@ impl Loaded {
         Self { name: part.name.clone(), services, is_counted, content: Content::Finished(part) }
     }
 
-    pub fn bytes(&self) -> &[u8] {
+    pub(super) fn usual(name: &str, services: Services, usual: Usual) -> Self {
+        Self { name: name.into(), services, is_counted: false, content: Content::Usual(usual) }
+    }
+
+    pub fn compile(&self, runtime: &Runtime) -> Result<Component> {
         match &self.content {
-            Content::Finished(part) => &part.bytes,
-            Content::Stack(stack) => stack.bytes(),
+            Content::Finished(part) => runtime.compile(&part.bytes),
+            Content::Stack(stack) => runtime.compile(stack.bytes()),
+            Content::Usual(usual) => usual.compile(runtime),
         }
     }
 
-    /// `None` for a finished .wasm, whose inside is not known.
+    /// `None` for a finished .wasm, whose inside is not known, and for what [`compile`](Self::compile) will refuse.
     pub fn stack(&self) -> Option<&Stack> {
         match &self.content {
             Content::Finished(_) => None,
             Content::Stack(stack) => Some(stack),
+            Content::Usual(usual) => usual.stack().ok(),
         }
     }
 
     pub fn parts(&self) -> &[Part] {
         match &self.content {
             Content::Finished(part) => std::slice::from_ref(part),
-            Content::Stack(stack) => stack.parts(),
+            _ => self.stack().map_or(&[], Stack::parts),
         }
+    }
+
+    pub fn has_added_part(&self) -> bool {
+        !matches!(self.content, Content::Usual(_))
+            && self.parts().iter().any(|part| !part.package.starts_with("usbstack:"))
     }
 
     pub fn imports(&self) -> impl Iterator<Item = &Import> {
@@ -57,7 +72,7 @@ impl Loaded {
     pub fn unanswered_import(&self) -> Option<Error> {
         let is_open = |import: &&Import| match self.content {
             Content::Finished(_) => import.power == Some(Power::Unknown),
-            Content::Stack(_) => {
+            Content::Stack(_) | Content::Usual(_) => {
                 import.power.is_none() && import.supplier.is_none() && !import.interface.contains("extensions/")
             }
         };

@@ -4,6 +4,7 @@ mod file;
 mod loaded;
 mod settings;
 pub mod store;
+mod usual;
 
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -18,6 +19,7 @@ use usbstack_compose::{Application, Audit, Composer, Part, Slot};
 pub use self::file::{StackFile, Text, read};
 pub use self::loaded::Loaded;
 use self::settings::{SettingArgs, Settings};
+use self::usual::Usual;
 use crate::{complain, complain_once};
 
 const EXFAT_BASIC_LIMITS: &str = "exfat-basic is an example for fresh images: it cannot write, silently stops listing \
@@ -151,8 +153,20 @@ impl Parts {
         if self.stats { composer.count_links() } else { composer }
     }
 
+    /// `None` if any flag may change the stack, or has to be held against it.
+    fn as_usual(&self, text: &Text) -> Result<Option<Loaded>> {
+        let is_given = |driver: &Driver| driver.origin == Origin::Given;
+        let has_flags = self.stats || !self.deps.is_empty() || !self.trusted.is_empty() || !self.settings.is_empty();
+        let usual = Usual::of(text).filter(|_| !has_flags && !self.catalogue.drivers().any(is_given));
+        let Some(usual) = usual else { return Ok(None) };
+        Ok(Some(Loaded::usual(&text.name, self.settings.services_of_built_ins(usual.packages())?, usual)))
+    }
+
     /// A stack that only looks, before the one that does the work is chosen.
     pub fn compose_trial(&self, text: &Text) -> Result<Loaded> {
+        if let Some(usual) = self.as_usual(text)? {
+            return Ok(usual);
+        }
         let stack = self.composer(|_| false).host_services().compose(&text.name, &text.source)?;
         self.tried.borrow_mut().extend(stack.parts().iter().map(|part| part.package.clone()));
         Ok(Loaded::composed(&text.name, self.settings.services(stack.parts())?, stack, false))
@@ -181,6 +195,9 @@ impl Parts {
 
     /// As [`compose`](Self::compose), for a command that may need other stacks, which take the packages of `elsewhere`.
     pub fn compose_beside(&self, text: &Text, elsewhere: impl Fn(&str) -> bool) -> Result<Loaded> {
+        if let Some(usual) = self.as_usual(text)? {
+            return Ok(usual);
+        }
         let composer = self.counting(self.composer(|package| !elsewhere(package))).host_services();
         let stack = composer.compose(&text.name, &text.source)?;
         self.review(stack.parts(), elsewhere)?;

@@ -149,6 +149,11 @@ impl Settings {
         self.is_given_secret(package) || self.ciphers.contains(package) && terminal::is_attended()
     }
 
+    /// Whether the user gave no setting and no key.
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty() && !self.has_secrets()
+    }
+
     pub fn has_secrets(&self) -> bool {
         self.unnamed.is_some() || !self.named.borrow().is_empty()
     }
@@ -234,6 +239,17 @@ impl Settings {
                     let built_in = part.package.strip_prefix("usbstack:").and_then(component);
                     self.serve(&mut services, service, import, &part.package, built_in == Some(&part.bytes))?;
                 }
+            }
+        }
+        Ok(services)
+    }
+
+    /// As [`services`](Self::services), for built-in parts, whatever they import.
+    pub fn services_of_built_ins<'a>(&self, packages: impl Iterator<Item = &'a str>) -> Result<Services> {
+        let mut services = Services::default();
+        for package in BTreeSet::from_iter(packages) {
+            for service in [Service::Settings, Service::Log] {
+                self.serve(&mut services, service, service.import_for(package), package, true)?;
             }
         }
         Ok(services)

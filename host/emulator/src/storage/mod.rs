@@ -67,6 +67,8 @@ pub struct Stick {
     speed: Speed,
     id: (u16, u16),
     paced: bool,
+    /// In place of that of its speed.
+    own_pace: Option<(u64, Duration)>,
     bulk_only: BulkOnly,
     uas: Option<Uas>,
     /// The alternate setting of UAS. At 0 it takes the place of bulk-only.
@@ -91,6 +93,7 @@ impl Stick {
             speed: Speed::Super,
             id: DEFAULT_ID,
             paced: false,
+            own_pace: None,
             bulk_only: BulkOnly::default(),
             uas: None,
             uas_alternate: 1,
@@ -129,6 +132,11 @@ impl Stick {
     /// high speed, 1 MB/s and 1 ms below that. This is a model, not a measurement.
     pub fn paced(self) -> Self {
         Self { paced: true, ..self }.retimed()
+    }
+
+    /// Gives it this timing, whatever its speed.
+    pub fn paced_at(self, bytes_per_second: u64, per_command: Duration) -> Self {
+        Self { own_pace: Some((bytes_per_second, per_command)), ..self }.retimed()
     }
 
     /// Sets the vendor and product ids, in place of 1209:0001.
@@ -190,11 +198,11 @@ impl Stick {
     }
 
     fn pace(&self) -> Option<(u64, Duration)> {
-        self.paced.then_some(match self.speed {
+        self.own_pace.or(self.paced.then_some(match self.speed {
             Speed::Unknown | Speed::Low | Speed::Full => (1_000_000, Duration::from_millis(1)),
             Speed::High => (40_000_000, Duration::from_micros(250)),
             _ => (400_000_000, Duration::from_micros(100)),
-        })
+        }))
     }
 
     fn retimed(mut self) -> Self {

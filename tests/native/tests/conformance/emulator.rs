@@ -1,8 +1,9 @@
 use std::time::Duration;
 
-use usbstack_backend::{Backend, Request, TransferKind};
-use usbstack_emulator::Emulator;
-use usbstack_emulator::gadget::{IN, Isochronous, OUT};
+use usbstack_backend::{Backend, Error, Request, TransferKind};
+use usbstack_emulator::{Emulator, Parallel};
+use usbstack_testkit::noise;
+use usbstack_emulator::gadget::{IN, Isochronous, Loopback, OUT};
 use usbstack_native_tests::conformance::{Check, Emulated};
 
 fn on_the_emulator(_: &str, check: Check) {
@@ -32,4 +33,28 @@ fn isochronous_gadget_counts_the_frames_that_no_transfer_waited_for() {
     let (first_frame, [source, sink]) = burst();
     assert_eq!((source.moved, source.missed), (20, u64::from(first_frame) - 10));
     assert!(source.missed >= 19 && sink.missed >= 19, "{source:?} {sink:?}");
+}
+
+#[test]
+fn a_parallel_bus_keeps_the_order_of_large_and_small_transfers_and_closes_at_once() {
+    let bus = Emulator::new();
+    bus.plug(Loopback::bulk());
+    let device = Parallel(bus).devices().unwrap().remove(0);
+    for seed in 0..2 {
+        let handle = device.open().unwrap();
+        handle.claim_interface(0).unwrap();
+        for length in [300_000, 31, 200_000, 13, 13, 13, 13] {
+            let sent = noise(seed, length);
+            let writing = handle.submit(Request::write(TransferKind::Bulk, OUT, sent.clone())).unwrap();
+            let mut received = Vec::new();
+            while received.len() < length {
+                let reading = handle.submit(Request::read(TransferKind::Bulk, IN, 256 << 10)).unwrap();
+                received.extend(reading.wait().into_result().unwrap());
+            }
+            assert!(writing.wait().status.is_ok() && received == sent, "{length}");
+        }
+        let waiting = handle.submit(Request::read(TransferKind::Bulk, IN, 256 << 10)).unwrap();
+        waiting.cancel();
+        assert_eq!(waiting.wait().status, Err(Error::Interrupted));
+    }
 }

@@ -230,7 +230,7 @@ fn a_secret_is_in_no_other_parts_memory_and_in_no_file_that_we_write() {
     assert!(!has(&fs::read(format!("/proc/{}/cmdline", reader.id())).unwrap(), SECRET));
     assert!(reader.wait_with_output().unwrap().status.success());
     let holders: Vec<_> = all.iter().filter(|memory| has(memory, SECRET)).collect();
-    assert_eq!((all.len(), holders.len()), ("scsi-bot read-only xor exfat files".split(' ').count(), 1));
+    assert_eq!((all.len(), holders.len()), ("scsi-bot read-only xor exfat files defaults".split(' ').count(), 1));
     assert!(has(holders[0], "bin/xor.rs"));
 
     ours("driver add xor.wasm").succeeds();

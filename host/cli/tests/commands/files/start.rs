@@ -25,3 +25,11 @@ fn bash_takes_the_completions() {
         _usbstack usbstack mk usbstack; echo ${COMPREPLY[@]}";
     assert_eq!(Desk::exfat().sh(script), "mkdir\n");
 }
+
+#[test]
+fn a_damaged_or_dangling_alias_in_the_cache_only_costs_time() {
+    let script = "export USBSTACK_CACHE=cache; $USBSTACK ls; set -- cache/*.alias; test $# = 2
+        cp $1 $2; $USBSTACK ls; refused cmp -s $1 $2
+        rm $(ls -Sr cache/*.compiled | head -1); $USBSTACK ls";
+    assert_eq!(Desk::holding(&[("file", b"x")]).sh(script), "file\n".repeat(3));
+}

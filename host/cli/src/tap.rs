@@ -1,16 +1,17 @@
 //! An output stream for a sandbox that hands each write to a function.
 
+use std::io;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use usbstack_runtime::wasmtime_wasi::async_trait;
 use usbstack_runtime::wasmtime_wasi::cli::{IsTerminal, StdoutStream};
-use usbstack_runtime::wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
+use usbstack_runtime::wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
 
-/// More than any one line, even with the deepest path.
+/// One read of a stick, and more than any line, even with the deepest path.
 const WRITE_BUDGET: usize = 1 << 20;
 
-type Listener = dyn Fn(&[u8]) + Send + Sync;
+type Listener = dyn Fn(&[u8]) -> io::Result<()> + Send + Sync;
 
 #[derive(Clone)]
 pub struct Tap {
@@ -19,7 +20,7 @@ pub struct Tap {
 }
 
 impl Tap {
-    pub fn new(is_terminal: bool, listener: impl Fn(&[u8]) + Send + Sync + 'static) -> Self {
+    pub fn new(is_terminal: bool, listener: impl Fn(&[u8]) -> io::Result<()> + Send + Sync + 'static) -> Self {
         Self { is_terminal, listener: Arc::new(listener) }
     }
 }
@@ -43,8 +44,10 @@ impl StdoutStream for Tap {
 
 impl OutputStream for Tap {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        (self.listener)(&bytes);
-        Ok(())
+        (self.listener)(&bytes).map_err(|error| match error.kind() {
+            io::ErrorKind::BrokenPipe => StreamError::Closed,
+            _ => StreamError::LastOperationFailed(error.into()),
+        })
     }
 
     fn flush(&mut self) -> StreamResult<()> {

@@ -1,17 +1,16 @@
 //! Draws the files application's progress as a bar, with its messages above.
 
-mod tap;
-
 use std::fmt;
 use std::io::{self, IsTerminal, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{BinaryBytes, HumanDuration, ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
-use tap::Tap;
 use usbstack_files::args::Command;
 use usbstack_files::host;
 use usbstack_runtime::wasmtime_wasi::WasiCtxBuilder;
+
+use crate::tap::Tap;
 
 const TEMPLATE: &str = "{bar:20} {binary_bytes}/{binary_total_bytes} {pace} {wide_msg}";
 const REDRAW: Duration = Duration::from_millis(200);
@@ -21,21 +20,26 @@ const STALL: Duration = Duration::from_secs(2);
 /// Shows a bar for a command that has one, if stderr is a terminal. It clears itself when the sandbox is dropped.
 ///
 /// An application from before [`host::PROGRESS`] reports only `cp`, and only when it is given `--progress`.
-pub fn attach(wasi: &mut WasiCtxBuilder, command: &Command) {
+pub fn attach(wasi: &mut WasiCtxBuilder, command: &Command) -> Option<Bar> {
     if !io::stderr().is_terminal() || !matches!(command, Command::Cp(_) | Command::Sum(_)) {
-        return;
+        return None;
     }
     let bar = Bar::new();
-    let on_stderr = bar.clone();
-    wasi.env(host::PROGRESS, "1").stderr(Tap::new(false, move |text| match report_in(text) {
-        Some(report) => on_stderr.update(report),
-        None => on_stderr.print_above(io::stderr(), text),
+    let (on_stderr, on_stdout) = (bar.clone(), bar.clone());
+    wasi.env(host::PROGRESS, "1").stderr(Tap::new(false, move |text| {
+        match report_in(text) {
+            Some(report) => on_stderr.update(report),
+            None => _ = on_stderr.print_above(io::stderr(), text),
+        }
+        Ok(())
     }));
-    match command {
-        Command::Cp(_) => wasi.stdout(Tap::new(false, move |line| bar.update(&String::from_utf8_lossy(line)))),
-        _ if io::stdout().is_terminal() => wasi.stdout(Tap::new(true, move |text| bar.print_above(io::stdout(), text))),
-        _ => wasi,
-    };
+    if let Command::Cp(_) = command {
+        wasi.stdout(Tap::new(false, move |line| {
+            on_stdout.update(&String::from_utf8_lossy(line));
+            Ok(())
+        }));
+    }
+    Some(bar)
 }
 
 fn report_in(text: &[u8]) -> Option<&str> {
@@ -43,7 +47,7 @@ fn report_in(text: &[u8]) -> Option<&str> {
 }
 
 #[derive(Clone)]
-struct Bar {
+pub struct Bar {
     drawn: ProgressBar,
     /// `None` before the first report.
     last_report: Arc<Mutex<Option<Instant>>>,
@@ -79,7 +83,7 @@ impl Bar {
         self.drawn.set_message(usbstack_text::printable(fields.next().unwrap_or_default()).into_owned());
     }
 
-    fn print_above(&self, mut out: impl Write, text: &[u8]) {
-        _ = self.drawn.suspend(|| out.write_all(text));
+    pub fn print_above(&self, mut out: impl Write, text: &[u8]) -> io::Result<()> {
+        self.drawn.suspend(|| out.write_all(text))
     }
 }
