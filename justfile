@@ -86,9 +86,9 @@ lint:
     tools/lint
 
 # Run the benchmarks and write their report; --quick only checks them, and --help lists the topics
-bench *arguments: build
-    @tools/need {{ disk_tools }} mount.exfat-fuse:exfat-fuse losetup:mount time
-    cargo bench --workspace --locked --bench usbstack_benches -- "$@"
+bench *arguments:
+    @tools/need cc:build-essential {{ disk_tools }} mount.exfat-fuse:exfat-fuse fusermount3:fuse3 losetup:mount time 7z:p7zip-full openssl
+    cargo bench --profile {{ if arguments =~ "--quick" { "release" } else { "ship" } }} --workspace --locked --bench usbstack_benches -- "$@"
 
 # Fuzz each parser, or those named, for this many seconds
 fuzz seconds="600" *targets:
@@ -96,5 +96,7 @@ fuzz seconds="600" *targets:
     tools/fuzz "$@"
 
 # Pack the command with its docs, completions and udev rule, in target/dist
-dist: build
+dist:
+    @tools/need cc:build-essential
+    cargo build --profile ship --workspace --locked --bin usbstack
     tools/dist

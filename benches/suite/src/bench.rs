@@ -1,14 +1,16 @@
 //! What every section shares.
 
 use std::cell::{Cell, OnceCell};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 use usbstack_runtime::Runtime;
-use usbstack_workload::{Check, Files, Tree, Work};
+use usbstack_testkit::{Run, tool};
+use usbstack_workload::{Check, Content, Files, Tree, Work};
 
-use crate::image::{Image, Pace};
+use crate::image::{Image, Layout, Pace};
 use crate::program::Program;
 use crate::rounds::{Arm, Referee};
 use crate::stacks::Build;
@@ -24,14 +26,28 @@ pub struct Bench {
     scratch: TempDir,
     library: OnceCell<Image>,
     blank: OnceCell<Image>,
+    sources: OnceCell<PathBuf>,
+    fat_library: OnceCell<Image>,
+    fat_blank: OnceCell<Image>,
     salt: Cell<u64>,
 }
 
 impl Bench {
     pub fn new(runtime: Runtime, quick: bool, scratch: &Path, out: &Path) -> Result<Self> {
         let scratch = TempDir::with_prefix_in("usbstack-bench-", scratch).context("pick a folder with --scratch")?;
-        let (library, blank, salt) = Default::default();
-        Ok(Self { runtime, referee: Referee::new(quick, out)?, quick, scratch, library, blank, salt })
+        let (library, blank, sources, fat_library, fat_blank, salt) = Default::default();
+        Ok(Self {
+            runtime,
+            referee: Referee::new(quick, out)?,
+            quick,
+            scratch,
+            library,
+            blank,
+            sources,
+            fat_library,
+            fat_blank,
+            salt,
+        })
     }
 
     pub fn is_quick(&self) -> bool {
@@ -60,7 +76,7 @@ impl Bench {
     /// The image that reads use, with both files and every tree.
     pub fn library(&self) -> Result<&Image> {
         once(&self.library, || {
-            let image = Image::new(self.path("library.img"))?;
+            let image = Image::new(self.path("library.img"), Layout::Exfat)?;
             let files = [(LARGE, self.large_bytes()), (TENTH, self.large_bytes() / 10)];
             let files = files.map(|(file, bytes)| Work::Write { file: file.into(), bytes });
             let trees = [(false, false), (true, false), (false, true), (true, true)];
@@ -73,7 +89,42 @@ impl Bench {
 
     /// The image that writes use.
     pub fn blank(&self) -> Result<&Image> {
-        once(&self.blank, || Image::new(self.path("blank.img")))
+        once(&self.blank, || Image::new(self.path("blank.img"), Layout::Exfat))
+    }
+
+    pub fn fat_blank(&self) -> Result<&Image> {
+        once(&self.fat_blank, || Image::new(self.path("fat-blank.img"), Layout::Fat32))
+    }
+
+    /// A local folder with both files, and the tree and its tenth.
+    pub fn sources(&self) -> Result<&Path> {
+        let write = |folder: &Path, name: &str, size: u64| {
+            let mut bytes = vec![0; size as usize];
+            Content::of(name, 0, Check::EveryByte).fill(0, &mut bytes);
+            fs::create_dir_all(folder).and_then(|()| fs::write(folder.join(name), bytes))
+        };
+        let top = once(&self.sources, || {
+            let top = self.path("sources");
+            write(&top, LARGE, self.large_bytes())?;
+            write(&top, TENTH, self.large_bytes() / 10)?;
+            for tree in [false, true].map(|tenth| self.tree(tenth, false)) {
+                for (folder, mut files) in tree.folders() {
+                    files.try_for_each(|(name, size)| write(&top.join(tree.name()).join(&folder), &name, size))?;
+                }
+            }
+            Ok(top)
+        });
+        top.map(PathBuf::as_path)
+    }
+
+    /// The [`sources`](Self::sources) on FAT32, as mtools writes them.
+    pub fn fat_library(&self) -> Result<&Image> {
+        once(&self.fat_library, || {
+            let image = Image::new(self.path("fat-library.img"), Layout::Fat32)?;
+            let sources = fs::read_dir(self.sources()?)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+            tool("mcopy").arg("-si").arg(&image.path).args(sources).arg("::/").succeeds();
+            Ok(image)
+        })
     }
 
     /// Times all of a run, from making its store to dropping it.

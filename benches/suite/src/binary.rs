@@ -13,10 +13,12 @@ pub fn path() -> &'static Path {
     &BINARY
 }
 
-/// Builds it as `./justw build` does. One that cargo built for a benchmark would have the features of dev-dependencies.
+/// Builds it in the profile of this binary. One that cargo built for a benchmark would have the features of dev-dependencies.
 fn build() -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args("build --release --workspace --locked --bin usbstack".split(' '));
+    let this = std::env::current_exe().expect("this binary has a path");
+    let profile = this.ancestors().nth(2).and_then(Path::file_name).expect("it is in cargo's build folder");
+    cargo.args("build --workspace --locked --bin usbstack --profile".split(' ')).arg(profile);
     let messages = cargo.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit()).succeeds();
     let executable = |line: &str| Some(line.parse::<serde_json::Value>().ok()?["executable"].as_str()?.into());
     messages.lines().find_map(executable).expect("cargo names the binary that it built")

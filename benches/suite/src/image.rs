@@ -4,32 +4,48 @@ use std::fs::{self, File};
 use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow, ensure};
 use usbstack_backend::{Backend, Speed};
 use usbstack_emulator::Emulator;
 use usbstack_emulator::storage::{Medium, Stick};
+use usbstack_fat::Fat;
+use usbstack_native::Native;
+use usbstack_partition::Partitions;
+use usbstack_scsi_bot::ScsiBot;
 use usbstack_testkit::{Run, mkfs, tool};
 use usbstack_workload::{Check, Crossing, Files, Work};
 
 use crate::bench::MIB;
-use crate::program::Program;
+use crate::program::{Program, now};
 
 const SIZE: u64 = 2048 * MIB;
 pub const PARTITION_START: u64 = MIB;
-/// Holds all that mkfs.exfat writes.
-const VOLUME_HEAD: u64 = 4 * MIB;
+/// Holds all that a formatter writes.
+const VOLUME_HEAD: u64 = 8 * MIB;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pace {
     Unpaced,
     Usb2,
     Usb3,
+    /// An SSD at 20 Gbit/s.
+    Ssd,
 }
 
-/// A sparse image with an MBR from sfdisk and one partition from mkfs.exfat.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    /// An MBR from sfdisk, and one partition from mkfs.exfat with clusters of 32 KiB.
+    Exfat,
+    /// No table, which mtools and 7-Zip take as it is, and clusters of 4 KiB from mkfs.fat.
+    Fat32,
+}
+
+/// A sparse image.
 pub struct Image {
     pub path: PathBuf,
+    layout: Layout,
     /// The start of the image, when it is empty.
     head: Vec<u8>,
 }
@@ -41,7 +57,11 @@ fn head_of(path: &Path, bytes: u64) -> Result<Vec<u8>> {
 }
 
 impl Image {
-    pub fn new(path: PathBuf) -> Result<Self> {
+    pub fn new(path: PathBuf, layout: Layout) -> Result<Self> {
+        if layout == Layout::Fat32 {
+            mkfs(&path, SIZE, &["mkfs.fat", "-F", "32", "-s", "8"]);
+            return Ok(Self { head: head_of(&path, VOLUME_HEAD)?, path, layout });
+        }
         mkfs(&path, SIZE - PARTITION_START, &["mkfs.exfat", "-c", "32K"]);
         let volume = head_of(&path, VOLUME_HEAD)?;
         File::create(&path)?.set_len(SIZE)?;
@@ -49,7 +69,7 @@ impl Image {
         writeln!(script, "start={}, type=7", PARTITION_START / 512)?;
         script.rewind()?;
         tool("sfdisk").args(["--no-reread", "--no-tell-kernel"]).arg(&path).stdin(script).succeeds();
-        let image = Self { head: [head_of(&path, PARTITION_START)?, volume].concat(), path };
+        let image = Self { head: [head_of(&path, PARTITION_START)?, volume].concat(), path, layout };
         image.format().map(|()| image)
     }
 
@@ -70,7 +90,14 @@ impl Image {
 
     pub fn run_natively(&self, work: Work, check: Check, salt: u64) -> Result<()> {
         let stick = self.plug(Pace::Unpaced, work.writes())?;
-        Program::Native.run_files(stick, &Files { salt, ..Files::new(work, Crossing::Bytes, check) }).map(drop)
+        let job = Files { salt, ..Files::new(work, Crossing::Bytes, check) };
+        if self.layout == Layout::Exfat {
+            return Program::Native.run_files(stick, &job).map(drop);
+        }
+        let outcome =
+            job.run(Fat(Partitions(ScsiBot::new(Native::new(stick)))), now).map_err(|error| anyhow!(error))?;
+        ensure!(outcome.done == job.work.expected(), "expected {:?}, but got {:?}", job.work.expected(), outcome.done);
+        Ok(())
     }
 }
 
@@ -82,6 +109,7 @@ pub fn plug(image: &Path, pace: Pace, writable: bool) -> Result<Emulator> {
         Pace::Unpaced => stick,
         Pace::Usb2 => stick.speed(Speed::High).paced(),
         Pace::Usb3 => stick.speed(Speed::Super).paced(),
+        Pace::Ssd => stick.paced_at(2_000_000_000, Duration::from_micros(20)),
     });
     Ok(bus)
 }

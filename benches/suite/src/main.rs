@@ -34,7 +34,7 @@ struct Arguments {
     /// Also put the figures and plots in docs/
     #[arg(long, conflicts_with_all = ["quick", "topics"])]
     docs: bool,
-    /// Where images and copies go meanwhile, about 6 GB [default: /dev/shm, or with --quick the report's folder]
+    /// Where images and copies go meanwhile, about 9 GB [default: /dev/shm, or with --quick the report's folder]
     #[arg(long, value_name = "FOLDER")]
     scratch: Option<PathBuf>,
     /// Do one run and nothing else, so that its peak memory can be measured
@@ -47,7 +47,7 @@ struct Arguments {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let out = std::env::current_exe()?.ancestors().nth(2).context("not in cargo's build folder")?.join("bench");
+    let out = std::env::current_exe()?.ancestors().nth(3).context("not in cargo's build folder")?.join("release/bench");
     let runtime = program::runtime(&out)?;
     if let [build, image, job] = &arguments.alone[..] {
         return sections::run_alone(&runtime, build, Path::new(image), job);

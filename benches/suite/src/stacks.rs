@@ -17,12 +17,13 @@ pub enum Build {
     Composed(Crossing),
 }
 
-pub const CROSSINGS: [Crossing; 3] = [Crossing::Bytes, Crossing::Lines, Crossing::HandOff];
+pub const CROSSINGS: [Crossing; 4] = [Crossing::Bytes, Crossing::Lines, Crossing::Strings, Crossing::HandOff];
 
 pub fn crossing_name(crossing: Crossing) -> &'static str {
     match crossing {
         Crossing::Bytes => "bytes",
         Crossing::Lines => "lines",
+        Crossing::Strings => "strings",
         Crossing::HandOff => "hand-off",
     }
 }
@@ -35,15 +36,17 @@ fn shipped(file: &str) -> Result<&'static str> {
     usbstack_builtins::composition(file).with_context(|| format!("{file} is not built in"))
 }
 
-/// What a partitioned exFAT stick gets, with `layers` more on its transport. Those pass every read on as it is.
+/// What a partitioned exFAT stick gets, with `layers` more on its transport. Those pass every call on as it is.
 fn assembled(writes: bool, layers: u32) -> String {
-    let guards = layers + u32::from(!writes);
-    let below = (0..guards).fold(Chain::new("usbstack:scsi-bot"), |chain, _| chain.read_only());
+    let (layers, layer): (_, fn(_) -> _) =
+        if writes { (layers, Chain::partitions) } else { (layers + 1, Chain::read_only) };
+    let below = (0..layers).fold(Chain::new("usbstack:scsi-bot"), |chain, _| layer(chain));
     below.partitions().file_system("exfat", "usbstack:exfat").under(FILES, "usbstack:measured-stack")
 }
 
-fn composer(application: &str) -> Composer {
+fn composer(application: &str, crossing: Crossing) -> Composer {
     let composer = Composer::new(usbstack_builtins::COMPONENTS);
+    let composer = if crossing == Crossing::Lines { composer.without_shortcuts() } else { composer };
     composer.dep(format!("usbstack:{application}"), workload(&format!("{application}-application")))
 }
 
@@ -57,7 +60,7 @@ fn compose(runtime: &Runtime, composer: &Composer, source: &str) -> Result<Progr
 }
 
 impl Build {
-    /// As the command runs: reads are handed off, and writes cross as lines.
+    /// As the command runs: reads and writes are handed off.
     pub const SHIPPED: Self = Self::Composed(Crossing::HandOff);
     pub const THREE: [Self; 3] = [Self::Native, Self::Monolith, Self::SHIPPED];
 
@@ -67,6 +70,7 @@ impl Build {
             Self::Monolith => "monolith",
             Self::SHIPPED => "composed",
             Self::Composed(Crossing::Lines) => "composed as lines",
+            Self::Composed(Crossing::Strings) => "composed as strings",
             Self::Composed(Crossing::Bytes) => "composed as bytes",
         }
     }
@@ -91,17 +95,17 @@ impl Build {
                 let component = runtime.compile(workload(&format!("{application}-with-drivers")))?;
                 Ok(Program::Wasm { runtime: runtime.clone(), component, links: Vec::new() })
             }
-            Self::Composed(_) => compose(runtime, &composer(application), source),
+            Self::Composed(crossing) => compose(runtime, &composer(application, crossing), source),
         }
     }
 }
 
 /// The reading stack, with a counter on each link.
 pub fn counted(runtime: &Runtime) -> Result<Program> {
-    compose(runtime, &composer("files").count_links(), &assembled(false, 0))
+    compose(runtime, &composer("files", Crossing::HandOff).count_links(), &assembled(false, 0))
 }
 
-/// The reading stack, with more `read-only` layers.
-pub fn deepened(runtime: &Runtime, layers: u32) -> Result<Program> {
-    compose(runtime, &composer("files"), &assembled(false, layers))
+/// The stack, with more `read-only` layers, or for writing more `partition` layers.
+pub fn deepened(runtime: &Runtime, crossing: Crossing, writes: bool, layers: u32) -> Result<Program> {
+    compose(runtime, &composer("files", crossing), &assembled(writes, layers))
 }

@@ -1,11 +1,13 @@
 //! Work on a volume.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use usbstack_files::stream_file;
 use usbstack_storage::{
-    Entry, EntryId, EntryKind, ErrorKind, FileSystem, Form, OpenOptions, Payload, Result, Selector, Times, Volume,
+    Entry, EntryId, EntryKind, ErrorKind, FileSystem, Form, OpenOptions, Parcel, Payload, Result, Selector, Times,
+    Volume,
 };
 
 use crate::content::scramble;
@@ -27,11 +29,12 @@ pub struct Files {
     pub max_transfer: Option<u32>,
 }
 
-/// The WIT's `form`.
+/// The WIT's `form`. `Lines` and `Strings` ask for the same, and differ in whether the stack has shortcuts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Crossing {
     Bytes,
     Lines,
+    Strings,
     HandOff,
 }
 
@@ -99,11 +102,11 @@ impl Files {
         let volume = volume.open(Selector::default(), options)?;
         let form = match self.crossing {
             Crossing::Bytes => Form::Bytes,
-            Crossing::Lines => Form::Lines,
+            Crossing::Lines | Crossing::Strings => Form::Lines,
             Crossing::HandOff => Form::Held,
         };
-        let (root, buffer) = (volume.info().root, Vec::new());
-        let mut run = Run { job: self, volume: RefCell::new(volume), root, form, buffer, done: Done::default(), now };
+        let (root, buffers) = (volume.info().root, Vec::new());
+        let mut run = Run { job: self, volume: RefCell::new(volume), root, form, buffers, done: Done::default(), now };
         let nanoseconds = run.work()?;
         Ok(Outcome { done: run.done, nanoseconds, arrivals: Vec::new() })
     }
@@ -114,8 +117,8 @@ struct Run<'a, F> {
     volume: RefCell<F>,
     root: EntryId,
     form: Form,
-    /// What the next write is made in.
-    buffer: Vec<u8>,
+    /// What writes are made in.
+    buffers: Vec<Arc<Payload>>,
     done: Done,
     now: Clock,
 }
@@ -188,17 +191,24 @@ impl<F: FileSystem> Run<'_, F> {
         self.volume.get_mut().set_size(file, size)?;
         for offset in (0..size).step_by(WRITE as usize) {
             let length = WRITE.min(size - offset) as usize;
-            self.buffer.resize(length, 0);
-            content.fill(offset, &mut self.buffer);
-            // As `usbstack cp` does, each write is packed anew for the links. With no link, the driver takes the buffer.
-            let payload = match self.form {
-                Form::Bytes => Payload::Bytes(std::mem::replace(&mut self.buffer, vec![0; length])),
-                _ => Payload::copy_of(&self.buffer),
-            };
-            self.volume.get_mut().write_owned(file, offset, payload)?;
+            let data = self.fill_spare_buffer(length, |bytes| content.fill(offset, bytes));
+            self.volume.get_mut().write_parcel(file, offset, &data)?;
         }
         self.done.add(size);
         Ok(())
+    }
+
+    /// Drivers keep a write's data until the device has it. With buffers to spare, no build copies or allocates for that.
+    fn fill_spare_buffer(&mut self, length: usize, fill: impl FnOnce(&mut [u8])) -> Parcel {
+        let spare = self.buffers.iter().position(|buffer| Arc::strong_count(buffer) == 1).unwrap_or_else(|| {
+            self.buffers.push(Payload::Bytes(Vec::new()).into());
+            self.buffers.len() - 1
+        });
+        if let Some(Payload::Bytes(bytes)) = Arc::get_mut(&mut self.buffers[spare]) {
+            bytes.resize(length, 0);
+            fill(bytes);
+        }
+        self.buffers[spare].clone().into()
     }
 
     fn write_tree(&mut self, tree: Tree) -> Result<()> {

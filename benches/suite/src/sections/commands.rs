@@ -7,11 +7,52 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use usbstack_testkit::Run;
-use usbstack_workload::{Check, Content, Tree};
+use usbstack_workload::{Check, Content, Tree, Work};
 
-use crate::bench::Bench;
+use crate::bench::{Bench, LARGE, TENTH};
 use crate::binary;
 use crate::image::Image;
+
+/// What a command copies: one of the two files, or a tree.
+#[derive(Clone, Copy)]
+pub enum Load {
+    File(&'static str, u64),
+    Tree(Tree),
+}
+
+impl Load {
+    /// The file and the tree, or a tenth of each.
+    pub fn both(bench: &Bench, tenth: bool) -> [Self; 2] {
+        let (name, share) = if tenth { (TENTH, 10) } else { (LARGE, 1) };
+        [Self::File(name, bench.large_bytes() / share), Self::Tree(bench.tree(tenth, false))]
+    }
+
+    pub fn title(self) -> &'static str {
+        if matches!(self, Self::File(..)) { "large file" } else { "tree" }
+    }
+
+    pub fn name(self) -> String {
+        match self {
+            Self::File(name, _) => name.into(),
+            Self::Tree(tree) => tree.name(),
+        }
+    }
+
+    pub fn verify_in_folder(self, folder: &Path, check: Check) -> Result<()> {
+        match self {
+            Self::File(name, size) => verify_file(folder, name, size, check),
+            Self::Tree(tree) => verify_tree(folder, tree, check),
+        }
+    }
+
+    pub fn verify_on_image(self, image: &Image, check: Check) -> Result<()> {
+        let work = match self {
+            Self::File(file, bytes) => Work::Read { file: file.into(), bytes },
+            Self::Tree(tree) => Work::ReadTree(tree),
+        };
+        image.run_natively(work, check, 0).context("reading back")
+    }
+}
 
 /// The built command on a stick, with a compile cache that stays warm.
 pub fn on_stick(bench: &Bench, image: &Image) -> Command {
@@ -25,6 +66,11 @@ pub fn seconds(work: impl FnOnce()) -> f64 {
     let start = Instant::now();
     work();
     start.elapsed().as_secs_f64()
+}
+
+/// How long a command takes, which must succeed.
+pub fn timed(command: &mut Command) -> f64 {
+    seconds(|| drop(command.succeeds()))
 }
 
 /// Times `copy` into an empty folder, has `verify` look at the folder, and deletes it.
@@ -43,7 +89,7 @@ pub fn copy_out(
 
 /// Gives the seconds that `usbstack cp -r` took.
 pub fn usbstack_cp(bench: &Bench, image: &Image, name: &str, folder: &Path) -> f64 {
-    seconds(|| drop(on_stick(bench, image).args(["cp", "-r", &format!("::/{name}")]).arg(folder).succeeds()))
+    timed(on_stick(bench, image).args(["cp", "-r", &format!("::/{name}")]).arg(folder))
 }
 
 pub fn verify_file(folder: &Path, name: &str, size: u64, check: Check) -> Result<()> {

@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use anyhow::Result;
-use usbstack_report::Bound::AtLeast;
+use usbstack_report::Bound::{AtLeast, AtMost};
 use usbstack_report::{Axis, Case, Line, Plot, Rounds, Section, fit_line, rounded};
 use usbstack_workload::{Crossing, Files, Work};
 
@@ -29,9 +29,8 @@ pub struct Price {
 
 pub struct Prices {
     /// In the order of [`CROSSINGS`].
-    pub link: [Price; 3],
+    pub link: [Price; 4],
     pub host: Price,
-    pub memcpy: Price,
 }
 
 fn arm_name(form: &str, layers: u32, size: u32) -> String {
@@ -41,7 +40,7 @@ fn arm_name(form: &str, layers: u32, size: u32) -> String {
 fn requests(bench: &Bench, crossing: Crossing, size: u32) -> u64 {
     let bytes = match crossing {
         Crossing::Bytes => MIB / 4,
-        Crossing::Lines => 8 * MIB,
+        Crossing::Lines | Crossing::Strings => 8 * MIB,
         Crossing::HandOff => 32 * MIB,
     };
     bench.scaled((bytes / u64::from(size)).clamp(1, MOST_REQUESTS))
@@ -65,7 +64,8 @@ fn memcpy<'a>(size: u32, count: u64) -> Arm<'a> {
     })
 }
 
-fn sweep(bench: &Bench, stacks: &[(u32, Program)]) -> Result<Case> {
+/// `plain` has no shortcuts.
+fn sweep(bench: &Bench, stacks: &[(u32, Program)], plain: &[(u32, Program)]) -> Result<Case> {
     let mut arms = Vec::new();
     for size in SIZES {
         let count = requests(bench, Crossing::HandOff, size);
@@ -74,6 +74,7 @@ fn sweep(bench: &Bench, stacks: &[(u32, Program)]) -> Result<Case> {
         arms.push(memcpy(size, count));
         for crossing in CROSSINGS {
             let work = random(size, requests(bench, crossing, size));
+            let stacks = if crossing == Crossing::Lines { plain } else { stacks };
             arms.extend(stacks.iter().map(|(layers, program)| {
                 settled(bench, &arm_name(crossing_name(crossing), *layers, size), program, crossing, work.clone())
             }));
@@ -116,20 +117,28 @@ fn plot_throughput(case: &Case, depths: &[u32]) -> Result<Plot> {
 pub fn measure(bench: &Bench) -> Result<(Section, Prices)> {
     let mut section = Section::new("Depth");
     let depths: &[u32] = if bench.is_quick() { &[0, DEEPEST] } else { &[0, 2, 4, 8, DEEPEST] };
-    let stacks = depths.iter().map(|layers| Ok((*layers, stacks::deepened(&bench.runtime, *layers)?)));
-    let stacks = stacks.collect::<Result<Vec<_>>>()?;
-    let case = sweep(bench, &stacks)?;
-
-    let whole_file = |name, (_, program): &(_, Program)| {
-        bench.arm_of(name, program.clone(), Build::SHIPPED, Unpaced, read(bench.large_bytes()))
+    let stacks = |crossing, writes, depths: &[u32]| -> Result<Vec<_>> {
+        depths
+            .iter()
+            .map(|layers| Ok((*layers, stacks::deepened(&bench.runtime, crossing, writes, *layers)?)))
+            .collect()
     };
-    let arms = vec![whole_file("none", &stacks[0])?, whole_file("16 layers", &stacks[depths.len() - 1])?];
-    let deep = bench.referee.time("large read through more layers", 8, arms)?;
-    section.target("1 MiB reads, unpaced: 16 extra layers / none", AtLeast(0.9), &deep.speed("16 layers", "none"));
+    let case = sweep(bench, &stacks(Crossing::HandOff, false, depths)?, &stacks(Crossing::Lines, false, depths)?)?;
+
+    let write = Work::Write { file: LARGE.into(), bytes: bench.large_bytes() };
+    for (name, work, least) in [("reads", read(bench.large_bytes()), 0.93), ("writes", write, 0.85)] {
+        let arms = stacks(Crossing::HandOff, work.writes(), &[0, DEEPEST])?.into_iter().map(|(layers, program)| {
+            bench.arm_of(&format!("{layers} layers"), program, Build::SHIPPED, Unpaced, work.clone())
+        });
+        let deep = bench.referee.time(&format!("large {name} through more layers"), 6, arms.collect::<Result<_>>()?)?;
+        let figure = format!("1 MiB {name}, unpaced: 16 extra layers / none");
+        section.target(figure, AtLeast(least), &deep.speed("16 layers", "0 layers"));
+        section.cases.push(deep);
+    }
 
     section.text(
         "Random reads on an unpaced stick, with up to 16 pass-through layers added above the transport. \
-        Instantiating, mounting and two first reads are left out, except in the target's run of the whole file. \
+        Instantiating, mounting and two first reads are left out, except in the targets' runs of the whole file. \
         What a layer adds is the slope of a request's time over the number of layers. \
         A second fit, over the sizes, splits that into a cost for each call and one for each byte.",
     );
@@ -143,7 +152,7 @@ pub fn measure(bench: &Bench) -> Result<(Section, Prices)> {
     let axes = (size_axis(), Axis::logarithmic("µs", Line::heights(&lines)));
     section.plot(Plot::lines("link-cost", "What one crossing adds to a request", axes, &lines)?);
 
-    let prices: [_; 5] = std::array::from_fn(|index| fit(&costs[index].1));
+    let prices: [_; 6] = std::array::from_fn(|index| fit(&costs[index].1));
     let priced = costs.iter().zip(&prices);
     let rows = priced.map(|((form, _), price)| row(form, [price.call.clone() * 1e6, price.byte.clone() * 1e9]));
     section.table(&["crossing", "µs a call", "ns a byte"], rows);
@@ -155,7 +164,9 @@ pub fn measure(bench: &Bench) -> Result<(Section, Prices)> {
     let header = ["µs a request".into()].into_iter().chain(depths.iter().map(|layers| format!("{layers} layers")));
     section.table(&header.collect::<Vec<_>>(), rows);
 
-    section.cases = vec![case, deep];
-    let [bytes, lines, hand_off, host, memcpy] = prices;
-    Ok((section, Prices { link: [bytes, lines, hand_off], host, memcpy }))
+    section.cases.push(case);
+    let [bytes, lines, strings, hand_off, host, memcpy] = prices;
+    let figure = "data that a layer must see: cost of a byte on one link / memcpy";
+    section.target(figure, AtMost(2.0), &(strings.byte.clone() / &memcpy.byte));
+    Ok((section, Prices { link: [bytes, lines, strings, hand_off], host }))
 }

@@ -56,16 +56,14 @@ fn crossings(bench: &Bench, prices: &Prices, crossing: Crossing, work: &Work) ->
     let job = Files::new(work.clone(), crossing, Check::EveryByte);
     let counted = stacks::counted(&bench.runtime)?.run_files(bench.library()?.plug(Unpaced, false)?, &job)?.links;
     ensure!(counted.len() > 1, "no link between components was counted");
-    let [bytes, lines, _] = &prices.link;
-    // Metadata crosses as lines where file data is handed off.
-    let by_value = if crossing == Crossing::Bytes { bytes } else { lines };
+    let [bytes, _, strings, _] = &prices.link;
+    // Metadata crosses as strings where file data is handed off.
+    let by_value = if crossing == Crossing::Bytes { bytes } else { strings };
     let scale = GIB / work.expected().bytes as f64;
     let priced = counted.into_iter().enumerate().map(|(index, counts)| {
         let (calls, copies): (&Price, _) =
             if index == 0 { (&prices.host, &prices.host) } else { (&prices.link[crossing as usize], by_value) };
-        // The transport packs lines with one more copy, in its own memory.
-        let packing = if index == 1 && crossing != Crossing::Bytes { prices.memcpy.byte.median() } else { 0.0 };
-        let copy_seconds = counts.copied as f64 * scale * (copies.byte.median() + packing);
+        let copy_seconds = counts.copied as f64 * scale * copies.byte.median();
         Crossed { call_seconds: counts.calls as f64 * scale * calls.call.median(), copy_seconds, counts, scale }
     });
     Ok(priced.collect())
@@ -86,7 +84,7 @@ pub fn measure(bench: &Bench, prices: &Prices) -> Result<Section> {
     let mut accounts = Vec::new();
     for (name, crossing, work) in [
         ("large, hand-off", Crossing::HandOff, read(bench.large_bytes())),
-        ("large, lines", Crossing::Lines, read(bench.scaled(128 * MIB))),
+        ("large, strings", Crossing::Strings, read(bench.scaled(128 * MIB))),
         ("4 KiB, hand-off", Crossing::HandOff, random(4096, bench.scaled(20_000))),
         ("large, bytes", Crossing::Bytes, read(bench.scaled(8 * MIB))),
     ] {

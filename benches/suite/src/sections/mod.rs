@@ -2,14 +2,18 @@
 
 mod commands;
 mod depth;
+mod drivers;
 mod latency;
 mod links;
 mod memory;
+mod mount;
+mod mounts;
 mod peer;
 mod remote;
 mod scaling;
 mod start;
 mod throughput;
+mod tools;
 
 use anyhow::Result;
 use usbstack_report::{Rounds, Section};
@@ -19,6 +23,14 @@ pub use memory::run_alone;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Topic {
+    /// cp and sum, against mtools, 7-Zip and OpenSSL
+    Tools,
+    /// The mount, against exfat-fuse
+    Mount,
+    /// Copying out, against exfat-fuse
+    Peer,
+    /// cp on each file system and transport
+    Drivers,
     /// One large file, read and written
     Large,
     /// A tree of small files, and random reads
@@ -27,8 +39,6 @@ pub enum Topic {
     Links,
     /// Serial reads and gamepad reports
     Latency,
-    /// Copying out, against exfat-fuse
-    Peer,
     /// Ten times the files
     Scaling,
     /// Cold and warm start
@@ -42,6 +52,9 @@ pub enum Topic {
 impl Topic {
     pub fn measure(self, bench: &Bench) -> Result<Vec<Section>> {
         Ok(match self {
+            Self::Tools => vec![tools::measure(bench)?],
+            Self::Mount => vec![mount::measure(bench)?],
+            Self::Drivers => vec![drivers::measure(bench)?],
             Self::Large => vec![throughput::large(bench)?],
             Self::Small => vec![throughput::small(bench)?],
             Self::Links => {

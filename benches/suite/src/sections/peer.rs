@@ -1,85 +1,39 @@
-//! The command against exfat-fuse, another exFAT driver outside the kernel.
+//! `cp` against a copy from exfat-fuse.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use usbstack_report::Bound::AtMost;
 use usbstack_report::{Bar, Plot, Section};
 use usbstack_testkit::{Run, tool};
-use usbstack_workload::Check;
 
-use super::commands::{copy_out, seconds, usbstack_cp, verify_file, verify_tree};
+use super::commands::{Load, copy_out, seconds, usbstack_cp};
+use super::mounts::{Mounted, PEER, has_peer};
 use super::row;
-use crate::bench::{Bench, LARGE};
-use crate::image::{Image, PARTITION_START};
+use crate::bench::Bench;
+use crate::image::Image;
 use crate::rounds::Arm;
-
-const PEER: &str = "exfat-fuse";
-
-/// The image on a new loop device, so that no run finds another's cache.
-struct Mounted {
-    device: String,
-    folder: PathBuf,
-}
-
-fn output_of(program: &str, arguments: &[&str]) -> Result<String> {
-    let output = tool(program).args(arguments).output().map_err(|error| anyhow::anyhow!("{program}: {error}"))?;
-    ensure!(
-        output.status.success(),
-        "{program}: {}",
-        String::from_utf8_lossy(&output.stderr).trim().replace('\n', " ")
-    );
-    Ok(String::from_utf8(output.stdout)?.trim().into())
-}
-
-impl Mounted {
-    fn new(image: &Image, folder: PathBuf) -> Result<Self> {
-        fs::create_dir_all(&folder)?;
-        let (offset, path) = (PARTITION_START.to_string(), image.path.to_string_lossy());
-        let device = output_of("losetup", &["--find", "--show", "--read-only", "--offset", &offset, &path])?;
-        let mounted = Self { device, folder };
-        output_of("mount.exfat-fuse", &["-o", "ro,noatime", &mounted.device, &mounted.folder.to_string_lossy()])?;
-        Ok(mounted)
-    }
-}
-
-impl Drop for Mounted {
-    fn drop(&mut self) {
-        // The mount itself may have failed.
-        _ = tool("umount").arg(&self.folder).output();
-        _ = tool("losetup").args(["--detach", &self.device]).output();
-    }
-}
 
 /// Gives the seconds for mounting and copying. Unmounting is left out.
 fn peer_cp(bench: &Bench, image: &Image, name: &str, folder: &Path) -> f64 {
     let mut kept = None;
     seconds(|| {
-        let mounted = kept.insert(Mounted::new(image, bench.path("mount")).expect("it mounted before"));
+        let mounted = kept.insert(Mounted::new(bench, PEER, image, false).expect("it mounted before"));
         tool("cp").args(["-r", "--preserve=timestamps"]).arg(mounted.folder.join(name)).arg(folder).succeeds();
     })
 }
 
 pub fn measure(bench: &Bench) -> Result<Section> {
-    let mut section = Section::new("Against exfat-fuse");
-    let (image, tree) = (bench.library()?, bench.tree(false, false));
-    if let Err(cause) = Mounted::new(image, bench.path("mount")) {
-        let note = format!("exfat-fuse was not measured. It needs root, a loop device and its package ({cause}).");
-        println!("{note}");
-        section.text(format!("**{note}**"));
+    let mut section = Section::new("Copying out against exfat-fuse");
+    if !has_peer(bench, &mut section)? {
         return Ok(section);
     }
-    type Verify<'a> = &'a dyn Fn(&Path, Check) -> Result<()>;
-    let works: [(_, _, Verify); 2] = [
-        ("large file", LARGE.into(), &|folder, check| verify_file(folder, LARGE, bench.large_bytes(), check)),
-        ("tree", tree.name(), &|folder, check| verify_tree(folder, tree, check)),
-    ];
-    let (mut bars, mut rows) = (Vec::new(), Vec::new());
-    for (work, name, verify) in &works {
+    let (image, mut bars, mut rows) = (bench.library()?, Vec::new(), Vec::new());
+    for load in Load::both(bench, false) {
+        let work = load.title();
         let arm = |who, copy: fn(&Bench, &Image, &str, &Path) -> f64| {
             Arm::new(who, 1, move |check| {
-                copy_out(bench, |folder| copy(bench, image, name, folder), |folder| verify(folder, check))
+                copy_out(bench, |out| copy(bench, image, &load.name(), out), |out| load.verify_in_folder(out, check))
             })
         };
         let arms = vec![arm(PEER, peer_cp), arm("usbstack", usbstack_cp)];

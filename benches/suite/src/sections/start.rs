@@ -1,12 +1,15 @@
+use std::process::Command;
+
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
 use usbstack_report::Bound::AtMost;
 use usbstack_report::Section;
 use usbstack_testkit::Run;
 
-use super::commands::{on_stick, seconds};
+use super::commands::{on_stick, seconds, timed};
 use super::row;
 use crate::bench::{Bench, LARGE, TENTH};
+use crate::binary;
 use crate::rounds::Arm;
 
 pub fn measure(bench: &Bench) -> Result<Section> {
@@ -21,11 +24,18 @@ pub fn measure(bench: &Bench) -> Result<Section> {
         })
     };
     let case = bench.referee.time("start of ls", 10, vec![arm("cold", true), arm("warm", false)])?;
-    let (mut section, ratio) = (Section::new("Start"), case.cost("warm") / &case.cost("cold"));
-    section.target("start of ls: warm / cold", AtMost(0.1), &ratio);
-    section.text("The whole process. A cold start has an empty compile cache, as on first use.");
-    let figures = [case.cost("cold") * 1e3, case.cost("warm") * 1e3, ratio];
-    section.table(&["ms", "cold", "warm", "warm / cold"], [row("`usbstack -i IMAGE ls`", figures)]);
-    section.cases.push(case);
+    let version = Arm::new("version", 1, |_| Ok(timed(Command::new(binary::path()).arg("--version"))));
+    let quick = bench.referee.time("warm start", 2, vec![version, arm("warm", false)])?;
+    let mut section = Section::new("Start");
+    section.target(
+        "warm `ls`: time over `usbstack --version`",
+        AtMost(4.0),
+        &(quick.cost("warm") / &quick.cost("version")),
+    );
+    section.target("start of ls: warm / cold", AtMost(0.1), &(case.cost("warm") / &case.cost("cold")));
+    section.text("The whole process, on an image. A cold start has an empty compile cache, as on first use.");
+    let figures = [case.cost("cold"), quick.cost("warm"), quick.cost("version")].map(|seconds| seconds * 1e3);
+    section.table(&["", "cold `ls`", "warm `ls`", "`--version`"], [row("ms", figures)]);
+    section.cases = vec![case, quick];
     Ok(section)
 }

@@ -7,7 +7,7 @@ use usbstack_workload::{Crossing, Work};
 
 use super::row;
 use crate::bench::{Bench, LARGE, MIB, random, read};
-use crate::image::Pace::{self, Unpaced, Usb2, Usb3};
+use crate::image::Pace::{self, Ssd, Unpaced, Usb2, Usb3};
 use crate::stacks::Build;
 
 const AS_BYTES: Build = Build::Composed(Crossing::Bytes);
@@ -23,9 +23,9 @@ fn most_bytes(build: Build) -> u64 {
 }
 
 fn compare(bench: &Bench, id: &str, seconds: u64, pace: Pace, work: &Work) -> Result<Case> {
-    // Writes are never handed off, so the shipped stack is the one that uses lines.
     let builds = [Build::Native, Build::Monolith, AS_BYTES, AS_LINES, Build::SHIPPED];
-    let builds = builds.into_iter().filter(|build| !work.writes() || *build != AS_LINES);
+    // Our layers never write plain bytes.
+    let builds = builds.into_iter().filter(|build| !work.writes() || *build != AS_BYTES);
     let arms = builds.map(|build| {
         let mut work = work.clone();
         if let Work::Read { bytes, .. } | Work::Write { bytes, .. } = &mut work {
@@ -42,7 +42,7 @@ fn tabulate(section: &mut Section, unit: &str, scale: f64, cases: Vec<Case>) {
     let rates = cases.iter().map(|case| {
         let cell = |name: &str| match case.arms.iter().any(|samples| samples.arm == name) {
             true => (case.mega_rate(name) * scale).estimate().to_string(),
-            false => "same as composed".into(),
+            false => "not measured".into(),
         };
         [case.id.clone()].into_iter().chain(builds.map(cell)).collect()
     });
@@ -70,11 +70,16 @@ pub fn large(bench: &Bench) -> Result<Section> {
     let slow_reading = compare(bench, "read, USB 2", 5, Usb2, &read(at_usb2))?;
     let writing = compare(bench, "write, unpaced", 10, Unpaced, &write(whole))?;
     let paced_writing = compare(bench, "write, USB 3", 10, Usb3, &write(whole))?;
+    let fast_reading = compare(bench, "read, 2 GB/s", 10, Ssd, &read(whole))?;
+    let fast_writing = compare(bench, "write, 2 GB/s", 10, Ssd, &write(whole))?;
     let slow_writing = compare(bench, "write, USB 2", 5, Usb2, &write(at_usb2))?;
 
     for (case, work, baseline, least) in [
         (&paced_reading, "large read at USB 3 pace", "native", 0.99),
         (&paced_writing, "large write at USB 3 pace", "native", 0.99),
+        (&fast_reading, "large read at 2 GB/s", "native", 0.97),
+        (&fast_writing, "large write at 2 GB/s", "native", 0.97),
+        (&writing, "large write, unpaced", "monolith", 0.8),
         (&reading, "large read, unpaced", "monolith", 0.97),
         (&reading, "large read, unpaced", "native", 0.7),
     ] {
@@ -82,11 +87,12 @@ pub fn large(bench: &Bench) -> Result<Section> {
     }
     section.text(
         "A 679 MB file, in requests of 1 MiB. To save time, some runs move only its start: \
-        128 MiB when read as lines, 16 MiB as bytes, and 4 MiB at USB 2 pace, where starting up weighs more.",
+        128 MiB as lines, 16 MiB as bytes, and 4 MiB at USB 2 pace, where starting up weighs more.",
     );
     section.plot(plot("read-unpaced", "Reading, unpaced", "MB/s", 1.0, &reading)?);
     section.plot(plot("read-usb3", "Reading at USB 3 pace", "MB/s", 1.0, &paced_reading)?);
-    let cases = vec![reading, paced_reading, slow_reading, writing, paced_writing, slow_writing];
+    let cases =
+        vec![reading, fast_reading, paced_reading, slow_reading, writing, fast_writing, paced_writing, slow_writing];
     tabulate(&mut section, "MB/s", 1.0, cases);
     Ok(section)
 }
@@ -96,7 +102,7 @@ pub fn small(bench: &Bench) -> Result<Section> {
     let (tree, tenth) = (bench.tree(false, false), bench.tree(true, false));
     let reading = compare(bench, "tree listed and read, unpaced", 10, Unpaced, &Work::ReadTree(tree))?;
     let speed = reading.speed("composed", "monolith");
-    section.target("tree listed and read, unpaced: composed / monolith", AtLeast(0.85), &speed);
+    section.target("tree listed and read, unpaced: composed / monolith", AtLeast(0.9), &speed);
     section.text(
         "The tree has 12,000 files of up to 16 KiB, 100 in a folder. Paced runs use 1,200 of them. \
         Random reads are 4 KiB each, without hints.",

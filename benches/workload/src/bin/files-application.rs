@@ -1,3 +1,3 @@
 #![no_main]
 
-usbstack_workload::application!(usbstack_workload::Files, usbstack_storage::ImportedVolume);
+usbstack_workload::application!(usbstack_workload::Files, usbstack_storage::ShortcutVolume);
