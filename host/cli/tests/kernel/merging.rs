@@ -24,7 +24,8 @@ fn small_files_cost_a_tenth_of_linuxs_commands_each_way() {
     for number in 0..1200 {
         let folder = lab.path(format!("tree/Folder {:02}", number / 100));
         fs::create_dir_all(&folder).unwrap();
-        fs::write(folder.join(format!("Document {number:04}.dat")), vec![number as u8; random.usize(1..=16 << 10)]).unwrap();
+        fs::write(folder.join(format!("Document {number:04}.dat")), vec![number as u8; random.usize(1..=16 << 10)])
+            .unwrap();
     }
     for image in ["stick.img", "warm.img"] {
         mkfs(&lab.path(image), 64 << 20, &["mkfs.exfat", "-c", "4K"]);

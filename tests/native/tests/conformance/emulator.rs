@@ -1,10 +1,10 @@
 use std::time::Duration;
 
 use usbstack_backend::{Backend, Error, Request, TransferKind};
-use usbstack_emulator::{Emulator, Parallel};
-use usbstack_testkit::noise;
 use usbstack_emulator::gadget::{IN, Isochronous, Loopback, OUT};
+use usbstack_emulator::{Emulator, Parallel};
 use usbstack_native_tests::conformance::{Check, Emulated};
+use usbstack_testkit::noise;
 
 fn on_the_emulator(_: &str, check: Check) {
     check(&Emulated::default());

@@ -21,9 +21,11 @@ fn reads(disk: &Disk) -> Vec<u32> {
 }
 
 fn a_read_spans_a_run_and_hints_at_what_follows<V: Volume>(image: &Image<V>) {
+    // Too far for the pieces on either side to be merged.
+    const FAR: u32 = 64 << 10;
     let [a, b] = image.change(|fs| {
         let files = [fs.make("/a", EntryKind::File)?, fs.make("/b", EntryKind::File)?];
-        for (file, offset, length) in [(files[0], 0, 4096), (files[1], 0, 1000), (files[0], 4096, 3000)] {
+        for (file, offset, length) in [(files[0], 0, 4096), (files[1], 0, FAR + 1000), (files[0], 4096, 3000)] {
             fs.write(file, offset, &Payload::Zeros(length))?;
         }
         Ok(files)
@@ -34,7 +36,10 @@ fn a_read_spans_a_run_and_hints_at_what_follows<V: Volume>(image: &Image<V>) {
     image.disk.take_calls();
     let hints = [range(77, 0), range(a, u64::MAX), range(b, 10)];
     assert_eq!(fs.read(a, 100, 1 << 20, Form::Held, &hints).unwrap().len(), 3996);
-    let next = vec![Extent { offset: start + 5120, length: 3000 }, Extent { offset: start + 4106, length: 990 }];
+    let next = vec![
+        Extent { offset: start + 5120 + u64::from(FAR), length: 3000 },
+        Extent { offset: start + 4106, length: FAR + 990 },
+    ];
     assert_eq!(
         image.disk.take_calls().pop(),
         Some(Call::Read { offset: start + 100, length: 3996, form: Form::Held, next })
