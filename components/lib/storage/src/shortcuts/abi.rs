@@ -11,6 +11,7 @@ const UTF16: usize = 1 << 31;
 macro_rules! embed_types {
     ($name:literal, $types:expr) => {
         #[cfg(target_arch = "wasm32")]
+        #[allow(dead_code, reason = "only the linker uses it")]
         #[unsafe(link_section = concat!("component-type:usbstack:", $name))]
         static TYPES: [u8; $types.len()] = *$types.first_chunk().unwrap();
     };
