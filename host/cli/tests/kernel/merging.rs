@@ -8,6 +8,7 @@ use crate::lab::Lab;
 
 const SCRIPT: &str = r#"
     test $(cat /sys/bus/usb/devices/$USB_LAB_STICK/speed) = 5000
+    until_true test -b /dev/sda
     sent() { cat /sys/block/sda/device/iorequest_cnt; }
     linux() { local before=$(sent); mount -t exfat -o noatime /dev/sda /mnt; cp -r "$@"; umount /mnt; echo $(($(sent) - before)); }
     ours() { usbstack --capture usb.pcap cp -r "$@"; grep -aoF USBC usb.pcap | wc -l; }
@@ -32,7 +33,7 @@ fn small_files_cost_a_tenth_of_linuxs_commands_each_way() {
     }
     lab.usbstack(["-i", "warm.img", "mkdir", "::/a"]).succeeds();
     lab.usbstack(["-i", "warm.img", "ls"]).succeeds();
-    let guest = lab.boot(["--stick", "stick.img"]);
+    let guest = lab.boot(["--stick", "stick.img", "--speed", "super"]);
     let counts = Vec::from_iter(guest.sh(SCRIPT).succeeds().lines().map(|line| line.parse::<u64>().unwrap()));
     let [linux_in, linux_out, ours_in, ours_out, of_our_copy] = counts[..] else { panic!("{counts:?}") };
     eprintln!("commands in: {ours_in} against {linux_in}; out: {ours_out} and {of_our_copy} against {linux_out}");

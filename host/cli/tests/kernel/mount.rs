@@ -69,7 +69,7 @@ fn an_unplug_gives_io_errors_and_a_write_protected_stick_is_refused() {
         usb-unplug gadget-stick
         as_user dd if=/dev/zero of=mnt/file bs=1M count=4 2>&1 && exit 1
         wait $! && exit 1
-        grep usbstack /proc/mounts && exit 1
+        grep " $PWD/mnt " /proc/mounts && exit 1
         unit=/sys/kernel/config/usb_gadget/gadget-stick/functions/mass_storage.0/lun.0
         echo >$unit/file; echo 1 >$unit/ro; echo /dev/vda >$unit/file
         usb-plug gadget-stick
