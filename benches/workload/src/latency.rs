@@ -27,13 +27,20 @@ pub struct PadEvents {
     pub note_arrivals: bool,
 }
 
+/// By words, as a native `memcmp` goes. Wasm's takes a byte at a time, and the check is not what is being compared.
+fn is_same(one: &[u8], other: &[u8]) -> bool {
+    let ((words, rest), (other_words, other_rest)) = (one.as_chunks(), other.as_chunks());
+    let is_equal = |(a, b): (&[u8; 8], &[u8; 8])| u64::from_ne_bytes(*a) == u64::from_ne_bytes(*b);
+    one.len() == other.len() && words.iter().zip(other_words).all(is_equal) && rest.iter().eq(other_rest)
+}
+
 impl SerialReads {
     pub fn run(&self, serial: impl Serial, _: Clock) -> Result<Outcome> {
         let id = serial.list_ports(&[], 0)?.first().ok_or("found no port")?.id;
         let (mut port, mut outcome) = (serial.open(id, TIMEOUT_MS)?, Outcome::default());
         for index in 0..self.count {
             let bytes = port.read()?;
-            if bytes != self.message {
+            if !is_same(&bytes, &self.message) {
                 return Err(format!("read {index} gave {bytes:?}").into());
             }
             outcome.done.add(bytes.len() as u64);

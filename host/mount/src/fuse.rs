@@ -18,6 +18,7 @@ use crate::check::MAX_NAME;
 use crate::read_ahead::CHUNK;
 use crate::shared::Shared;
 use crate::tree::{Change, Need, Tree};
+use crate::watch::Watch;
 
 /// How long the kernel may go by what it was told.
 const TTL: Duration = Duration::from_secs(1);
@@ -30,11 +31,12 @@ const REGULAR: u32 = 0o100_000;
 pub struct Fuse<F> {
     tree: Arc<Shared<F>>,
     writable: bool,
+    watch: Watch,
 }
 
 impl<F> Fuse<F> {
-    pub fn new(tree: Arc<Shared<F>>, writable: bool) -> Self {
-        Self { tree, writable }
+    pub fn new(tree: Arc<Shared<F>>, writable: bool, watch: Watch) -> Self {
+        Self { tree, writable, watch }
     }
 
     /// The kernel does not know that a change to "a" is one to "A", so it may keep no file's name that can change.
@@ -57,6 +59,7 @@ impl<F> Fuse<F> {
             Ok(attributes) => reply.entry_with_ttls(&TTL, &self.name_ttl(&attributes), &attributes, GENERATION),
             Err(errno) => reply.error(errno),
         }
+        self.watch.for_next_request();
     }
 
     fn attributes(&self, reply: ReplyAttr, work: impl FnOnce(&mut Tree<F>) -> Answer<FileAttr>) {
@@ -64,6 +67,7 @@ impl<F> Fuse<F> {
             Ok(attributes) => reply.attr(&TTL, &attributes),
             Err(errno) => reply.error(errno),
         }
+        self.watch.for_next_request();
     }
 
     fn empty(&self, reply: ReplyEmpty, work: impl FnOnce(&mut Tree<F>) -> Answer<()>) {
@@ -71,13 +75,14 @@ impl<F> Fuse<F> {
             Ok(()) => reply.ok(),
             Err(errno) => reply.error(errno),
         }
+        self.watch.for_next_request();
     }
 }
 
 impl<F: FileSystem + Send + 'static> Fuse<F> {
     /// Answers from a thread of its own once the zeros are written, so that other requests are served meanwhile.
     fn after_zeros(&self, need: Need, answer: impl FnOnce(&Self) + Send + 'static) {
-        let fuse = Self { tree: self.tree.clone(), ..*self };
+        let fuse = Self::new(self.tree.clone(), self.writable, Watch::default());
         // Without a thread the reply is dropped, which answers EIO.
         _ = thread::Builder::new().spawn(move || {
             while fuse.tree.step(|tree| tree.write_zeros_for(need)) {}
@@ -192,6 +197,7 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
             Ok(file) => reply.created_with_ttls(&TTL, &self.name_ttl(&file), &file, GENERATION, FileHandle(0), flags),
             Err(errno) => reply.error(errno),
         }
+        self.watch.for_next_request();
     }
 
     fn unlink(&self, request: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
@@ -227,6 +233,7 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
             Ok(()) => reply.opened(FileHandle(0), answer),
             Err(errno) => reply.error(errno),
         }
+        self.watch.for_next_request();
     }
 
     fn read(
@@ -249,7 +256,8 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
             if tree.is_long_wait(gap) { Ok(false) } else { tree.write(ino.0, offset, data).map(|()| true) }
         });
         if written != Ok(false) {
-            return answer_write(reply, data, written.map(drop));
+            answer_write(reply, data, written.map(drop));
+            return self.watch.for_next_request();
         }
         let data = data.to_vec();
         self.after_zeros(gap, move |fuse| answer_write(reply, &data, fuse.with(|tree| tree.write(ino.0, offset, &data))));
@@ -272,6 +280,7 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
     ) {
         self.tell(|tree| tree.release(ino.0));
         reply.ok();
+        self.watch.for_next_request();
     }
 
     fn fsync(&self, _: &Request, ino: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {

@@ -24,6 +24,7 @@ mod read_ahead;
 mod shared;
 mod time;
 mod tree;
+mod watch;
 
 pub use mount::{Error, Event, Mount, Options};
 

@@ -12,6 +12,7 @@ use usbstack_storage::FileSystem;
 use crate::fuse::Fuse;
 use crate::shared::Shared;
 use crate::tree::Tree;
+use crate::watch::Watch;
 
 /// How often a mount is checked for changes to flush, and for a volume that has gone.
 const TICK: Duration = Duration::from_millis(100);
@@ -128,8 +129,12 @@ impl Mount {
         options: &Options,
         mounted: impl FnOnce(),
     ) -> Result<(), Error> {
-        let session = Session::new(Fuse::new(shared.clone(), options.write), &self.folder, &config(options));
+        let watch = Watch::default();
+        let session =
+            Session::new(Fuse::new(shared.clone(), options.write, watch.clone()), &self.folder, &config(options));
         let mut session = session.map_err(|error| self.failure(explain(&error)))?;
+        #[cfg(target_os = "linux")]
+        watch.start(&session);
         let (mut unmounter, stop) = (session.unmount_callable(), self.stopper());
         // It is not joined: a busy mount is detached at once, but its session lasts as long as its users.
         let spawned = thread::Builder::new().name("fuse".into()).spawn(move || {

@@ -5,7 +5,7 @@
 
 mod cache;
 mod engine;
-mod large_reads;
+mod file_io;
 mod limits;
 mod no_shortcuts;
 pub mod private;

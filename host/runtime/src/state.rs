@@ -27,7 +27,7 @@ impl State {
         Services::standard().link(linker)?;
         crate::no_shortcuts::link(linker)?;
         linker.allow_shadowing(true);
-        crate::large_reads::link(linker)?;
+        crate::file_io::link(linker)?;
         // Watching a clock is not I/O, so the clocks are defined again in a way that is not counted.
         monotonic_clock::add_to_linker::<Self, WasiClocks>(linker, Self::clocks)?;
         wall_clock::add_to_linker::<Self, WasiClocks>(linker, Self::clocks)

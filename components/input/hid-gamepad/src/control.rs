@@ -55,14 +55,15 @@ fn hat(logical: Logical, value: i64) -> Buttons {
 
 /// `part / whole` of `full`, to the nearest, and never outside 0 to `full`.
 fn scale(part: i64, whole: i64, full: i64) -> i64 {
-    if whole <= 0 { 0 } else { (part.clamp(0, whole) * full + whole / 2) / whole }
+    // 33 bits by 16 cannot overflow, and the check would be a library call in Wasm.
+    if whole <= 0 { 0 } else { (part.clamp(0, whole).wrapping_mul(full) + whole / 2) / whole }
 }
 
 /// Each half is scaled on its own, so that 0, 128 and 255 are exactly left, centre and right.
 fn stick(Logical { minimum, maximum }: Logical, value: i64) -> i16 {
     let centre = (minimum + maximum + 1).div_euclid(2);
-    let (sign, half) = if value < centre { (-1, centre - minimum) } else { (1, maximum - centre) };
-    (sign * scale((value - centre).abs(), half, i16::MAX.into())) as i16
+    let travel = |part, half| scale(part, half, i16::MAX.into()) as i16;
+    if value < centre { -travel(centre - value, centre - minimum) } else { travel(value - centre, maximum - centre) }
 }
 
 fn trigger(Logical { minimum, maximum }: Logical, value: i64) -> u16 {

@@ -56,8 +56,11 @@ impl Field {
     pub fn value(&self, report: &[u8], element: u32) -> i64 {
         let offset = self.offset + element * self.size;
         let (first, shift) = (offset as usize / 8, offset % 8);
-        let bytes = report.iter().skip(first).take((shift + self.size).div_ceil(8) as usize);
-        let window = bytes.rev().fold(0, |window, &byte| window << 8 | u64::from(byte));
+        let window = match (report.get(first..).unwrap_or_default(), report.last_chunk()) {
+            (rest, _) if let Some(bytes) = rest.first_chunk() => u64::from_le_bytes(*bytes),
+            (rest @ [_, ..], Some(last)) => u64::from_le_bytes(*last) >> (64 - 8 * rest.len()),
+            (rest, _) => rest.iter().rev().fold(0, |window, &byte| window << 8 | u64::from(byte)),
+        };
         let bits = (window >> shift & ((1 << self.size) - 1)) as u32;
         // 6.2.2.7: values are signed only if the range is.
         if self.logical.minimum < 0 { sign_extend(bits, self.size) } else { bits.into() }

@@ -53,6 +53,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
         store.write_out(Phase::Entries)?;
         store.medium().barrier()?;
         self.uncommitted.clear();
+        self.unreachable.clear();
         for run in std::mem::take(&mut self.released).iter() {
             self.format.mark(&mut self.heap, run.clone(), false)?;
             self.moved.forget(&run);

@@ -54,6 +54,8 @@ pub struct ClusterFs<D, F> {
     named_here: BTreeSet<EntryId>,
     /// Entries made since the last commit. No cut can lose what the disk never had.
     uncommitted: BTreeSet<EntryId>,
+    /// The first clusters of the folders among them.
+    unreachable: BTreeSet<u32>,
     /// Files that were extended and not yet written to their end.
     unfilled: BTreeMap<EntryId, Stream>,
 }
@@ -79,6 +81,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             losses: Default::default(),
             named_here: BTreeSet::new(),
             uncommitted: BTreeSet::new(),
+            unreachable: BTreeSet::new(),
             unfilled: BTreeMap::new(),
         })
     }

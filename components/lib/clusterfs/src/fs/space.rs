@@ -88,7 +88,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             return Ok(());
         }
         table.chain(store, run.clone())?;
-        if stream.layout == Layout::OpenChain {
+        if stream.layout == Layout::OpenChain && !self.unreachable.contains(&stream.first) {
             // Here the link alone makes the cluster part of the folder, so the cluster must be ready first.
             store.write_allocations()?;
             store.medium().barrier()?;

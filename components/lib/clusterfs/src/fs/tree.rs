@@ -38,6 +38,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             let mut stream = Stream::new(0, F::NEW_LAYOUT, 0);
             self.extend(&mut stream, self.heap.geometry.cluster_size.into(), Need::Folder)?;
             F::set_stream(&mut set, Stream::new(stream.first, stream.layout, stream.size));
+            self.unreachable.insert(stream.first);
             let preamble = self.preamble(stream.first, folder, &set);
             let start = self.heap.geometry.offset_of(stream.first);
             self.put(&[start, start + SLOT_SIZE], &preamble)?;

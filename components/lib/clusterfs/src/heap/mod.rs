@@ -21,6 +21,8 @@ pub const MAX_FOLDER_SIZE: u64 = 256 << 20;
 const MAX_MAPPED_RUNS: usize = 256 << 10;
 /// What a map costs before its runs, counted in runs.
 const MAP_OVERHEAD: usize = 16;
+/// In clusters. Following so few links each time costs less than a map.
+const LONGEST_UNMAPPED: u32 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -134,7 +136,7 @@ impl<D: Disk> Heap<D> {
         let (first, count) = (stream.first, self.geometry.clusters_in(stream.size));
         let too_short = || damaged(format!("the clusters from {first} end before their file or folder does"));
         let heap_end = self.check_cluster(first)?.end;
-        if stream.layout == Layout::Contiguous || count <= 1 {
+        if stream.layout == Layout::Contiguous || count <= 1 || self.is_short_run(first, count)? {
             let run = first.saturating_add(index)..first.saturating_add(count).min(heap_end);
             return if run.is_empty() { Err(too_short()) } else { Ok(run) };
         }
@@ -145,6 +147,20 @@ impl<D: Disk> Heap<D> {
         }
         let run = chain.run(&self.geometry.table, &mut self.store, index)?;
         Ok(run.start..run.start + (run.end - run.start).min(count - index))
+    }
+
+    /// Whether a chain starts with `count` adjacent clusters and is too short to map.
+    fn is_short_run(&mut self, first: u32, count: u32) -> Result<bool> {
+        if count > LONGEST_UNMAPPED || self.store.is_rescuing() {
+            return Ok(false);
+        }
+        for cluster in first..first.saturating_add(count - 1) {
+            if !matches!(self.geometry.table.follow(&mut self.store, cluster)?, Link::Next(next) if next == cluster + 1)
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Visits the runs that make up a stream, from its `index`th cluster on.

@@ -1,8 +1,9 @@
 use std::cell::RefCell;
 use std::marker::PhantomData;
+use std::rc::Rc;
 
 use self::bindings::exports::usbstack::storage::block;
-use crate::shortcuts::export::{answer, note_opened, receive};
+use crate::shortcuts::export::{Opened, receive};
 use crate::{
     Block, Disk, DiskId, DiskInfo, Extent, Form, OpenOptions, Payload, Result, Selector, Singleton, WasiTransfer, types,
 };
@@ -35,7 +36,7 @@ macro_rules! export_block {
 
 pub struct Export<S>(PhantomData<S>);
 
-pub struct ExportedDisk<D, S>(RefCell<D>, PhantomData<S>);
+pub struct ExportedDisk<D, S>(RefCell<D>, Rc<Opened>, PhantomData<S>);
 
 impl<S: Singleton<Driver: Block<Disk: Disk<Transfer = WasiTransfer>>>> block::Guest for Export<S> {
     type Disk = ExportedDisk<<S::Driver as Block>::Disk, S>;
@@ -46,8 +47,8 @@ impl<S: Singleton<Driver: Block<Disk: Disk<Transfer = WasiTransfer>>>> block::Gu
 
     fn open(id: DiskId, options: OpenOptions) -> Result<block::Disk> {
         let disk = S::with(|driver| driver.open(id, options))?;
-        note_opened(disk.command_cost());
-        Ok(block::Disk::new(ExportedDisk(RefCell::new(disk), PhantomData::<S>)))
+        let opened = Opened::note(disk.command_cost());
+        Ok(block::Disk::new(ExportedDisk(RefCell::new(disk), opened, PhantomData::<S>)))
     }
 }
 
@@ -57,7 +58,7 @@ impl<D: Disk<Transfer = WasiTransfer> + 'static, S: Singleton> block::GuestDisk 
     }
 
     fn read(&self, offset: u64, length: u32, form: Form, next: Vec<Extent>) -> Result<types::Chunk> {
-        answer(form, || self.0.borrow_mut().read(offset, length, form, &next))
+        Ok(self.1.answer(form, self.0.borrow_mut().read(offset, length, form, &next)?))
     }
 
     fn write(&self, offset: u64, data: Payload) -> Result<()> {

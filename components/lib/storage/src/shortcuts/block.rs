@@ -23,7 +23,9 @@ impl Block for ShortcutBlock {
     }
 
     fn open(&self, id: DiskId, options: OpenOptions) -> Result<ShortcutDisk> {
-        Ok(ShortcutDisk { disk: ImportedBlock.open(id, options)?, command_cost: abi::command_cost() })
+        let disk = ImportedBlock.open(id, options)?;
+        abi::allow_pick_up();
+        Ok(ShortcutDisk { disk, command_cost: abi::command_cost() })
     }
 }
 
@@ -39,7 +41,7 @@ impl Disk for ShortcutDisk {
     }
 
     fn read(&mut self, offset: u64, length: u32, form: Form, next: &[Extent]) -> Result<Chunk<WasiTransfer>> {
-        import::read(length, form, || self.disk.read(offset, length, form, next))
+        import::pick_up(length, self.disk.read(offset, length, form, next)?)
     }
 
     fn write(&mut self, offset: u64, data: &Payload) -> Result<()> {

@@ -2,18 +2,21 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 pub use super::Ticket;
 pub use super::abi::Text;
-use super::{LEAST_TO_PICK_UP, import};
+use super::import;
 use crate::{Chunk, ErrorKind, Form, MAX_PAYLOAD, Packed, Parcel, Payload, Result, Singleton, WasiTransfer, types};
+
+/// Fewer bytes cross sooner as lines.
+const LEAST_TO_PICK_UP: usize = 1024;
 
 pub const SHORTCUTS_TYPES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/export-shortcuts"));
 pub const PARCELS_TYPES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/export-parcels"));
 
 thread_local! {
-    static COMMAND_COST: Cell<u32> = const { Cell::new(0) };
-    static MAY_LEAVE: Cell<bool> = const { Cell::new(false) };
+    static OPENED_LAST: RefCell<Option<Rc<Opened>>> = const { RefCell::new(None) };
     /// The string that is next to be given, or that is being given.
     static LEFT: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
     static ANSWER: Cell<Text> = const { Cell::new(Text::EMPTY) };
@@ -66,21 +69,31 @@ macro_rules! export_shortcuts {
     };
 }
 
-pub(crate) fn note_opened(command_cost: u32) {
-    COMMAND_COST.set(command_cost);
+/// What `shortcuts` knows of an open disk or volume.
+pub(crate) struct Opened {
+    command_cost: u32,
+    may_leave: Cell<bool>,
 }
 
-/// Answers a `read` with what `read` gives, and leaves the bytes if the reader allowed that.
-pub(crate) fn answer(form: Form, read: impl FnOnce() -> Result<Chunk<WasiTransfer>>) -> Result<types::Chunk> {
-    let may_leave = MAY_LEAVE.take();
-    Ok(match read()? {
-        Chunk::Bytes(bytes) if may_leave && bytes.len() >= LEAST_TO_PICK_UP as usize && Text::of(&bytes).is_some() => {
-            let length = bytes.len() as u32;
-            LEFT.set(bytes);
-            types::Chunk::Lines(Packed { lines: Vec::new(), length })
+impl Opened {
+    pub fn note(command_cost: u32) -> Rc<Self> {
+        let opened = Rc::new(Self { command_cost, may_leave: false.into() });
+        OPENED_LAST.set(Some(opened.clone()));
+        opened
+    }
+
+    /// Answers a `read`, and leaves the bytes if the reader has allowed that.
+    pub fn answer(&self, form: Form, chunk: Chunk<WasiTransfer>) -> types::Chunk {
+        let may_leave = self.may_leave.get() && form != Form::Bytes;
+        match chunk {
+            Chunk::Bytes(bytes) if may_leave && bytes.len() >= LEAST_TO_PICK_UP && Text::of(&bytes).is_some() => {
+                let length = bytes.len() as u32;
+                LEFT.set(bytes);
+                types::Chunk::Lines(Packed { lines: Vec::new(), length })
+            }
+            chunk => chunk.into_wire(form),
         }
-        chunk => chunk.into_wire(form),
-    })
+    }
 }
 
 /// The data of a `write`: its own, or what its ticket names.
@@ -108,11 +121,11 @@ pub fn keeps_parcels(Ticket { parcel, range }: Ticket) -> Option<Parcel> {
 }
 
 pub fn command_cost() -> u32 {
-    COMMAND_COST.get()
+    OPENED_LAST.with_borrow(|opened| opened.as_ref().map_or(0, |opened| opened.command_cost))
 }
 
 pub fn allow_pick_up() {
-    MAY_LEAVE.set(true);
+    OPENED_LAST.with_borrow(|opened| opened.iter().for_each(|opened| opened.may_leave.set(true)));
 }
 
 pub fn pick_up() -> *const Text {

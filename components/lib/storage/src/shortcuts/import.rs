@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::{LEAST_TO_PICK_UP, Ticket, abi};
+use super::{Ticket, abi};
 use crate::parcel::Kept;
-use crate::{BLOCK_SIZES, Chunk, ErrorKind, Form, Packed, Parcel, Payload, Result, WasiTransfer};
+use crate::{BLOCK_SIZES, Chunk, ErrorKind, Packed, Parcel, Payload, Result, WasiTransfer};
 
 /// A file system must see what is shorter, or is not whole blocks, so that goes to it directly.
 const LEAST_TO_PUT: usize = 4096;
@@ -37,17 +37,9 @@ pub fn hold(Ticket { parcel, range }: Ticket) -> Option<Parcel> {
     abi::hold(parcel, range.end).then(|| Parcel::kept(Hold(parcel), range))
 }
 
-/// Makes a call to `read`, which asks for `length` bytes in `form`.
-pub fn read(
-    length: u32,
-    form: Form,
-    read: impl FnOnce() -> Result<Chunk<WasiTransfer>>,
-) -> Result<Chunk<WasiTransfer>> {
-    if length < LEAST_TO_PICK_UP || form == Form::Bytes {
-        return read();
-    }
-    abi::allow_pick_up();
-    match read()? {
+/// The answer to a `read` of `length` bytes, with any bytes that it left.
+pub fn pick_up(length: u32, answer: Chunk<WasiTransfer>) -> Result<Chunk<WasiTransfer>> {
+    match answer {
         Chunk::Lines(Packed { lines, length: left @ 1.. }) if lines.is_empty() => match abi::pick_up() {
             bytes if bytes.len() == left as usize => Chunk::Bytes(bytes).at_most(length),
             _ => Err(ErrorKind::Protocol.because("a driver did not give the bytes that it had left to pick up")),

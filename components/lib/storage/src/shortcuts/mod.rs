@@ -15,9 +15,6 @@ use zerocopy::FromZeros;
 
 use crate::{Line, MAX_PAYLOAD, Packed, Payload};
 
-/// Fewer bytes cross sooner as lines.
-const LEAST_TO_PICK_UP: u32 = 1024;
-
 /// Names part of a parcel.
 #[doc(hidden)]
 pub struct Ticket {

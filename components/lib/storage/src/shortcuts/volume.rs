@@ -1,4 +1,4 @@
-use super::import;
+use super::{abi, import};
 use crate::{
     Attributes, Chunk, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, FormatOptions, ImportedVolume, Listing,
     OpenOptions, Parcel, Payload, Result, Selector, Times, Volume, VolumeInfo, WasiTransfer,
@@ -15,7 +15,7 @@ impl Volume for ShortcutVolume {
     type FileSystem = ShortcutFileSystem;
 
     fn open(&self, selector: Selector, options: OpenOptions) -> Result<ShortcutFileSystem> {
-        ImportedVolume.open(selector, options).map(ShortcutFileSystem)
+        ImportedVolume.open(selector, options).inspect(|_| abi::allow_pick_up()).map(ShortcutFileSystem)
     }
 
     fn format(&self, selector: Selector, options: &FormatOptions) -> Result<()> {
@@ -46,7 +46,7 @@ impl FileSystem for ShortcutFileSystem {
         form: Form,
         next: &[FileRange],
     ) -> Result<Chunk<WasiTransfer>> {
-        import::read(length, form, || FileSystem::read(&mut self.0, file, offset, length, form, next))
+        import::pick_up(length, FileSystem::read(&mut self.0, file, offset, length, form, next)?)
     }
 
     fn write(&mut self, file: EntryId, offset: u64, data: &Payload) -> Result<()> {

@@ -1,8 +1,9 @@
 use std::cell::RefCell;
 use std::marker::PhantomData;
+use std::rc::Rc;
 
 use self::bindings::exports::usbstack::storage::volume;
-use crate::shortcuts::export::{answer, receive};
+use crate::shortcuts::export::{Opened, receive};
 use crate::{
     Attributes, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, FormatOptions, Listing, OpenOptions, Payload,
     Result, Selector, Singleton, Times, Volume, VolumeInfo, WasiTransfer, types,
@@ -34,14 +35,14 @@ macro_rules! export_volume {
 
 pub struct Export<S>(PhantomData<S>);
 
-pub struct ExportedFileSystem<F, S>(RefCell<F>, PhantomData<S>);
+pub struct ExportedFileSystem<F, S>(RefCell<F>, Rc<Opened>, PhantomData<S>);
 
 impl<S: Singleton<Driver: Volume<FileSystem: FileSystem<Transfer = WasiTransfer>>>> volume::Guest for Export<S> {
     type FileSystem = ExportedFileSystem<<S::Driver as Volume>::FileSystem, S>;
 
     fn open(selector: Selector, options: OpenOptions) -> Result<volume::FileSystem> {
         let opened = S::with(|driver| driver.open(selector, options))?;
-        Ok(volume::FileSystem::new(ExportedFileSystem(RefCell::new(opened), PhantomData::<S>)))
+        Ok(volume::FileSystem::new(ExportedFileSystem(RefCell::new(opened), Opened::note(0), PhantomData::<S>)))
     }
 
     fn format(selector: Selector, options: FormatOptions) -> Result<()> {
@@ -73,7 +74,7 @@ impl<F: FileSystem<Transfer = WasiTransfer> + 'static, S: Singleton> volume::Gue
     }
 
     fn read(&self, file: EntryId, offset: u64, length: u32, form: Form, next: Vec<FileRange>) -> Result<types::Chunk> {
-        answer(form, || self.0.borrow_mut().read(file, offset, length, form, &next))
+        Ok(self.1.answer(form, self.0.borrow_mut().read(file, offset, length, form, &next)?))
     }
 
     fn create(&self, folder: EntryId, name: String, kind: EntryKind, times: Times) -> Result<Entry> {

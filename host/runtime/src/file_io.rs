@@ -1,0 +1,62 @@
+//! WASI's `read` and `write` of a file, with less copying than `wasmtime-wasi`'s.
+//!
+//! The system refuses a write to a file that was not opened for it, and `open-at` has checked the grant.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+
+use wasmtime::StoreContextMut;
+use wasmtime::component::{Linker, Resource, WasmList};
+use wasmtime_wasi::WasiView;
+use wasmtime_wasi::filesystem::Descriptor;
+use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
+
+use crate::State;
+
+/// It must be the version that `wasmtime-wasi` defines.
+const INTERFACE: &str = "wasi:filesystem/types@0.2.12";
+const MAX_READ: u64 = 1 << 20;
+
+pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
+    let mut types = linker.instance(INTERFACE)?;
+    types.func_wrap(
+        "[method]descriptor.read",
+        |mut store: StoreContextMut<'_, State>, (file, length, offset): (Resource<Descriptor>, u64, u64)| {
+            Ok((read(store.data_mut().ctx().table.get(&file)?, length.min(MAX_READ), offset),))
+        },
+    )?;
+    types.func_wrap(
+        "[method]descriptor.write",
+        |mut store: StoreContextMut<'_, State>, (file, bytes, offset): (Resource<Descriptor>, WasmList<u8>, u64)| {
+            let Descriptor::File(file) = store.data_mut().ctx().table.get(&file)? else {
+                return Ok((Err(ErrorCode::BadDescriptor),));
+            };
+            let file = file.file.clone();
+            Ok(
+                (write_at(&*file, bytes.as_le_slice(&store), offset)
+                    .map(|count| count as u64)
+                    .map_err(ErrorCode::from),),
+            )
+        },
+    )
+}
+
+/// The bytes, and whether the file ended. It takes more than 64 KiB at once, into memory that is not zeroed first.
+fn read(descriptor: &Descriptor, length: u64, offset: u64) -> Result<(Vec<u8>, bool), ErrorCode> {
+    let Descriptor::File(file) = descriptor else { return Err(ErrorCode::BadDescriptor) };
+    let (mut file, mut bytes) = (&*file.file, Vec::with_capacity(length as usize));
+    file.seek(SeekFrom::Start(offset))?;
+    match file.take(length).read_to_end(&mut bytes) {
+        Ok(count) => Ok((bytes, (count as u64) < length)),
+        // The next read meets the fault again.
+        Err(_) if !bytes.is_empty() => Ok((bytes, false)),
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<usize> {
+    #[cfg(unix)]
+    return std::os::unix::fs::FileExt::write_at(file, bytes, offset);
+    #[cfg(windows)]
+    return std::os::windows::fs::FileExt::seek_write(file, bytes, offset);
+}
