@@ -13,12 +13,25 @@ use crate::{known, usage};
 pub struct Decoder {
     descriptor: Descriptor,
     /// By report id.
-    bindings: BTreeMap<u8, Vec<Binding>>,
+    bindings: BTreeMap<u8, Bindings>,
     /// The trigger buttons that the pad has no switch for.
     without_switch: Buttons,
     /// The trigger buttons that have no axis behind them.
     without_axis: Buttons,
     state: State,
+}
+
+#[derive(Default)]
+struct Bindings {
+    switches: Vec<Switch>,
+    others: Vec<Binding>,
+}
+
+/// A button that is one bit, as most controls are.
+struct Switch {
+    bit: u32,
+    button: Buttons,
+    extra_button: u32,
 }
 
 struct Binding {
@@ -62,6 +75,7 @@ impl Decoder {
             without_switch.set(button, !has(Control::Button(button)));
             without_axis.set(button, !has(axis));
         }
+        let bindings = bindings.into_iter().map(|(id, all)| (id, Bindings::new(all, &descriptor.fields))).collect();
         Ok(Self { descriptor, bindings, without_switch, without_axis, state: State::REST })
     }
 
@@ -74,8 +88,13 @@ impl Decoder {
     pub fn decode(&mut self, report: &[u8]) -> Option<State> {
         let id = if self.descriptor.numbered { *report.first()? } else { 0 };
         let report = report.get(..self.descriptor.input_lengths[usize::from(id)] as usize)?;
-        let mut next = self.state;
-        for &Binding { control, field, position } in self.bindings.get(&id)? {
+        let (mut next, Bindings { switches, others }) = (self.state, self.bindings.get(&id)?);
+        for &Switch { bit, button, extra_button } in switches {
+            let is_down = report.get(bit as usize / 8).is_some_and(|byte| byte >> (bit % 8) & 1 == 1);
+            next.buttons.set(button, is_down);
+            next.extra_buttons = next.extra_buttons & !extra_button | if is_down { extra_button } else { 0 };
+        }
+        for &Binding { control, field, position } in others {
             let field = &self.descriptor.fields[field];
             let value = if field.array {
                 let names_it = |element| field.logical.index(field.value(report, element)) == Some(position);
@@ -94,6 +113,23 @@ impl Decoder {
             }
         }
         self.state.change_to(next)
+    }
+}
+
+impl Bindings {
+    fn new(all: Vec<Binding>, fields: &[Field]) -> Self {
+        let mut bindings = Self::default();
+        for binding in all {
+            let field = &fields[binding.field];
+            let switch = |button, extra_button| Switch { bit: field.offset + binding.position, button, extra_button };
+            match binding.control {
+                _ if field.array || field.size != 1 => bindings.others.push(binding),
+                Control::Button(button) => bindings.switches.push(switch(button, 0)),
+                Control::Extra(bit) => bindings.switches.push(switch(Buttons::empty(), 1 << bit)),
+                _ => bindings.others.push(binding),
+            }
+        }
+        bindings
     }
 }
 
