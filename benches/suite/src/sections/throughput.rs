@@ -69,7 +69,7 @@ pub fn large(bench: &Bench) -> Result<Section> {
     let paced_reading = compare(bench, "read, USB 3", 10, Usb3, &read(whole))?;
     let slow_reading = compare(bench, "read, USB 2", 5, Usb2, &read(at_usb2))?;
     let writing = compare(bench, "write, unpaced", 10, Unpaced, &write(whole))?;
-    let paced_writing = compare(bench, "write, USB 3", 10, Usb3, &write(whole))?;
+    let paced_writing = compare(bench, "write, USB 3", 10, Usb3, &write(whole / 2 / MIB * MIB))?;
     let fast_reading = compare(bench, "read, 2 GB/s", 10, Ssd, &read(whole))?;
     let fast_writing = compare(bench, "write, 2 GB/s", 10, Ssd, &write(whole))?;
     let slow_writing = compare(bench, "write, USB 2", 5, Usb2, &write(at_usb2))?;
@@ -87,7 +87,7 @@ pub fn large(bench: &Bench) -> Result<Section> {
     }
     section.text(
         "A 679 MB file, in requests of 1 MiB. To save time, some runs move only its start: \
-        128 MiB as lines, 16 MiB as bytes, and 4 MiB at USB 2 pace, where starting up weighs more.",
+        half when writing at USB 3 pace, 128 MiB as lines, 16 MiB as bytes, and 4 MiB at USB 2 pace, where starting up weighs more.",
     );
     section.plot(plot("read-unpaced", "Reading, unpaced", "MB/s", 1.0, &reading)?);
     section.plot(plot("read-usb3", "Reading at USB 3 pace", "MB/s", 1.0, &paced_reading)?);
