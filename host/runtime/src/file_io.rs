@@ -32,11 +32,7 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
                 return Ok((Err(ErrorCode::BadDescriptor),));
             };
             let file = file.file.clone();
-            Ok(
-                (write_at(&*file, bytes.as_le_slice(&store), offset)
-                    .map(|count| count as u64)
-                    .map_err(ErrorCode::from),),
-            )
+            Ok((write_at(&file, bytes.as_le_slice(&store), offset).map(|count| count as u64).map_err(ErrorCode::from),))
         },
     )
 }

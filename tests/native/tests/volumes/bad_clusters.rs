@@ -1,7 +1,7 @@
 //! Bad sectors that a writer meets, on an emulated stick.
 
 use usbstack_native_tests::volumes::{Files, Tree, Workload};
-use usbstack_storage::{EntryKind, ErrorKind, FileSystem, Payload, Times, Volume};
+use usbstack_storage::{EntryKind, ErrorKind, FileSystem, Form, Payload, Times, Volume};
 use usbstack_testkit::noise;
 
 use crate::image::{Image, MIB, exfat, fat, refused};
@@ -15,6 +15,7 @@ on_both_with_4k_clusters!(
     an_overwritten_file_moves_off_a_sector_that_went_bad,
     a_partial_write_to_a_bad_sector_fails_alone,
     a_cluster_that_cannot_be_copied_is_reported_once_and_costs_only_its_file,
+    a_file_with_a_lost_part_replaces_nothing_and_is_reported_by_its_last_name,
     a_folder_moves_off_a_sector_that_went_bad_and_its_ids_last,
     a_folder_grows_past_a_bad_sector_in_its_unused_part,
     a_bad_sector_in_the_roots_first_cluster_refuses_only_new_names_there,
@@ -133,6 +134,29 @@ fn a_cluster_that_cannot_be_copied_is_reported_once_and_costs_only_its_file<V: V
     image.fsck();
     fs.remove(id).unwrap();
     holds(image, &mut fs, &files([("/other", b"x")]));
+}
+
+fn a_file_with_a_lost_part_replaces_nothing_and_is_reported_by_its_last_name<V: Volume>(image: &Image<V>) {
+    let new = noise(7, 8192);
+    image.change(|fs| {
+        fs.put("/a", b"old")?;
+        fs.put("/last clusters", &new)?;
+        let (filler, free) = (fs.make("/filler", EntryKind::File)?, fs.free_space()?);
+        fs.set_size(filler, free)
+    });
+    let last = image.find(&new);
+    image.change(|fs| fs.lookup(fs.info().root, "last clusters").and_then(|file| fs.remove(file.id)));
+    let (_rig, mut fs) = plug(image, &[last, last + 4096]);
+    let (root, part) = (fs.info().root, fs.put("/part", &new).unwrap());
+    let refusal = fs.rename(part.id, root, "a", true).unwrap_err();
+    assert!(refusal.kind == ErrorKind::Device && refusal.to_string().contains("the old one stays"), "{refusal}");
+    let renamed = fs.rename(part.id, root, "b", true).unwrap();
+    let loss = fs.flush().unwrap_err().to_string();
+    assert!(loss.contains("part of \"b\""), "{loss}");
+    fs.remove(renamed.id).and_then(|()| fs.flush()).unwrap();
+    let old = fs.lookup(root, "a").unwrap();
+    assert_eq!(*fs.read_data(old.id, 0, 100, Form::Bytes, &[]).unwrap(), *b"old");
+    image.fsck();
 }
 
 fn a_folder_moves_off_a_sector_that_went_bad_and_its_ids_last<V: Volume>(image: &Image<V>) {

@@ -157,6 +157,9 @@ impl<D: Disk, F: Format> FileSystem for ClusterFs<D, F> {
     }
 
     fn rename(&mut self, id: EntryId, folder: EntryId, name: &str, replace: bool) -> Result<Entry> {
+        if replace {
+            self.settle_before_replacing(folder, name)?;
+        }
         self.change(|fs| fs.move_entry(id, folder, name, replace))
     }
 

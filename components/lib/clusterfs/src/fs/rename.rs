@@ -8,13 +8,25 @@ use usbstack_storage::{Disk, Entry, EntryId, ErrorKind, Result};
 use super::ClusterFs;
 use super::node::{Folder, Node, ROOT, SLOT_SIZE};
 use super::tree::taken;
-use crate::store::SECTOR;
+use crate::store::{MAX_BAD_BLOCKS, SECTOR};
 use crate::{Format, Item, Slot, Stream, name};
 
 /// In slots. "." and ".." should come first, but some writers give them long names or put other entries before them.
 const DOT_ENTRIES_WITHIN: u64 = 1 << 16;
 
 impl<D: Disk, F: Format> ClusterFs<D, F> {
+    /// A nearly full volume may have no room to go around a bad sector. So before a file is replaced there, this finds out
+    /// whether the writes so far were taken.
+    pub(super) fn settle_before_replacing(&mut self, folder: EntryId, name: &str) -> Result<()> {
+        if self.free.total() as usize > MAX_BAD_BLOCKS {
+            return Ok(());
+        }
+        self.change(|fs| {
+            let (folder, name) = (fs.folder(folder)?, name::encode(name)?);
+            if fs.find(folder, &name)?.is_some() { fs.heap.store.medium().barrier() } else { Ok(()) }
+        })
+    }
+
     pub(super) fn move_entry(&mut self, id: EntryId, folder: EntryId, name: &str, replace: bool) -> Result<Entry> {
         let (source, mut folder, units) = (self.child(id)?, self.folder(folder)?, name::encode(name)?);
         let target = self.find(folder, &units)?.filter(|target| target.id() != source.id());
@@ -38,7 +50,11 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             self.point_at_parent(&moved, folder)?;
         }
         if let Some(target) = &target {
+            self.losses.forget(target.id());
             self.release_all(target)?;
+        }
+        if let Some(cause) = self.losses.forget(source.id()) {
+            self.losses.add(&moved, cause);
         }
         self.unfilled.extend(unfilled.map(|stream| (moved.id(), stream)));
         Ok(Entry { size: source.entry().size, ..moved.entry() })
@@ -49,6 +65,9 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             _ if !replace => Err(taken(target, name)),
             (false, true) => Err(ErrorKind::IsADirectory.because("a file cannot replace a folder")),
             (true, false) => Err(ErrorKind::NotADirectory.because("a folder cannot replace a file")),
+            _ if let Some(cause) = self.losses.cause(source.id()) => {
+                Err(ErrorKind::Device.because(format!("the new file is not whole, so the old one stays: {cause}")))
+            }
             _ => self.check_empty(target),
         }
     }

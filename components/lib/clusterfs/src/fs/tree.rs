@@ -53,6 +53,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
         self.check_empty(&node)?;
         self.withdraw(&node);
         self.erase(&node.places)?;
+        self.losses.forget(node.id());
         self.release_all(&node)
     }
 

@@ -18,7 +18,7 @@ const MAX_INTERRUPTIONS: usize = 3;
 /// For one write, on top of the transport's own: a fault may pass, and giving up costs a cluster or the whole commit.
 const MAX_RETRIES: usize = 3;
 /// A device that fails more writes than this is worn out, and each failure takes it long.
-const MAX_BAD_BLOCKS: usize = 1024;
+pub const MAX_BAD_BLOCKS: usize = 1024;
 const MAX_REJECTED_BYTES: usize = 32 << 20;
 
 /// What to do with a block that the device will not take.

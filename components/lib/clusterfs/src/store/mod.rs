@@ -10,7 +10,7 @@ mod zeros;
 use std::ops::Range;
 
 pub(crate) use batch::{MAX_HINTS, Plan};
-pub(crate) use medium::{Medium, OnBadBlock};
+pub(crate) use medium::{MAX_BAD_BLOCKS, Medium, OnBadBlock};
 use usbstack_fs_common::PageCache;
 use usbstack_storage::{Disk, DiskInfo, Result};
 pub use write_back::Phase;
