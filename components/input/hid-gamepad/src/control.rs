@@ -60,12 +60,14 @@ fn scale(part: i64, whole: i64, full: i64) -> i64 {
 }
 
 /// Each half is scaled on its own, so that 0, 128 and 255 are exactly left, centre and right.
+#[inline(always)]
 fn stick(Logical { minimum, maximum }: Logical, value: i64) -> i16 {
     let centre = (minimum + maximum + 1).div_euclid(2);
     let travel = |part, half| scale(part, half, i16::MAX.into()) as i16;
     if value < centre { -travel(centre - value, centre - minimum) } else { travel(value - centre, maximum - centre) }
 }
 
+#[inline(always)]
 fn trigger(Logical { minimum, maximum }: Logical, value: i64) -> u16 {
     scale(value - minimum, maximum - minimum, u16::MAX.into()) as u16
 }

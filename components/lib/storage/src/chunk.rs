@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, Range};
 
-use crate::{ErrorKind, Form, Packed, Result, Transfer, WasiTransfer, types};
+use crate::{ErrorKind, Form, Packed, Parcel, Payload, Result, Transfer, WasiTransfer, types};
 
 /// What a read gives: the WIT's `chunk`, over any kind of transfer. [`into_data`](Self::into_data) gives its bytes.
 #[derive(Debug)]
@@ -146,6 +146,16 @@ impl From<Data> for Vec<u8> {
                 bytes
             }
             _ => data.to_vec(),
+        }
+    }
+}
+
+impl From<Data> for Parcel {
+    fn from(data: Data) -> Self {
+        let length = data.len();
+        match data.0 {
+            Buffer::Bytes(bytes, range) => Self::from(Payload::Bytes(bytes)).slice(range),
+            Buffer::Lines(packed) => Self::from(Payload::Lines(packed)).slice(0..length),
         }
     }
 }

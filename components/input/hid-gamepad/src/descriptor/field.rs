@@ -53,6 +53,7 @@ impl Field {
     }
 
     /// The value of an element, which need not start or end on a byte (8.4). Bits past `report` read as 0.
+    #[inline(always)]
     pub fn value(&self, report: &[u8], element: u32) -> i64 {
         let offset = self.offset + element * self.size;
         let (first, shift) = (offset as usize / 8, offset % 8);

@@ -132,6 +132,10 @@ impl<D: Disk, F: Format> FileSystem for ClusterFs<D, F> {
         self.read_file(FileRange { file, offset, length }, form, next)
     }
 
+    fn read_at_hand(&mut self, range: FileRange) -> Result<Option<Parcel>> {
+        self.recall_file(range)
+    }
+
     fn create(&mut self, folder: EntryId, name: &str, kind: EntryKind, times: Times) -> Result<Entry> {
         self.change(|fs| fs.create_entry(folder, name, kind, times))
     }

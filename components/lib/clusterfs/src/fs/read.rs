@@ -1,6 +1,6 @@
 //! Reading files: working out where the bytes are, and never looking at them.
 
-use usbstack_storage::{Chunk, Disk, EntryId, ErrorKind, Extent, FileRange, Form, MAX_PAYLOAD, Result};
+use usbstack_storage::{Chunk, Disk, EntryId, ErrorKind, Extent, FileRange, Form, MAX_PAYLOAD, Parcel, Result};
 
 use super::ClusterFs;
 use crate::store::{MAX_HINTS, Plan};
@@ -18,8 +18,8 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
         };
         // A merged read gives the extent's beginning, or else makes the next plan leave the extent alone.
         loop {
-            if let Some(chunk) = self.heap.store.medium().recall(extent) {
-                return Ok(chunk);
+            if let Some(bytes) = self.heap.store.medium().recall(extent) {
+                return Ok(Chunk::Bytes(bytes.bytes().into()));
             }
             let plan = self.plan(extent, after(range, extent), next)?;
             let medium = self.heap.store.medium();
@@ -28,6 +28,12 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             }
             medium.read_merged(&plan)?;
         }
+    }
+
+    pub(super) fn recall_file(&mut self, range: FileRange) -> Result<Option<Parcel>> {
+        self.heap.store.medium().check_interruption()?;
+        let stream = self.stream(range.file)?;
+        Ok(self.first_extent(stream, range)?.and_then(|extent| self.heap.store.medium().recall(extent)))
     }
 
     fn plan(&mut self, first: Extent, rest: FileRange, next: &[FileRange]) -> Result<Plan> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use usbstack_storage::{Data, Extent};
+use usbstack_storage::{Data, Extent, Parcel};
 
 use super::{LARGEST_MERGED, MERGED_BYTES, overlap};
 
@@ -15,7 +15,7 @@ const MAX_READS: usize = 5;
 /// The last merged read.
 #[derive(Default)]
 pub struct Batch {
-    held: Option<(u64, Data)>,
+    held: Option<(u64, Parcel)>,
     /// The last one that failed. What lies there is read alone.
     failed: Range<u64>,
 }
@@ -45,7 +45,7 @@ impl Batch {
     }
 
     pub fn keep(&mut self, offset: u64, data: Data) {
-        self.held = Some((offset, data));
+        self.held = Some((offset, data.into()));
     }
 
     pub fn note_failure(&mut self, read: Extent) {
@@ -53,10 +53,10 @@ impl Batch {
     }
 
     /// As much of the extent's beginning as it has.
-    pub fn recall(&self, Extent { offset, length }: Extent) -> Option<&[u8]> {
+    pub fn recall(&self, Extent { offset, length }: Extent) -> Option<Parcel> {
         let (start, data) = self.held.as_ref()?;
-        let rest = data.get(usize::try_from(offset.checked_sub(*start)?).ok()?..).filter(|rest| !rest.is_empty())?;
-        Some(&rest[..rest.len().min(length as usize)])
+        let skip = usize::try_from(offset.checked_sub(*start)?).ok().filter(|skip| *skip < data.len())?;
+        Some(data.slice(skip..skip + (data.len() - skip).min(length as usize)))
     }
 
     /// Drops the bytes if any lie in `range`.

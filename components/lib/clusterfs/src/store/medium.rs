@@ -161,8 +161,8 @@ impl<D: Disk> Medium<D> {
     }
 
     /// The beginning of an extent of file data, if the last merged read has it.
-    pub fn recall(&self, extent: Extent) -> Option<Chunk<D::Transfer>> {
-        self.batch.recall(extent).map(|bytes| Chunk::Bytes(bytes.into()))
+    pub fn recall(&self, extent: Extent) -> Option<Parcel> {
+        self.batch.recall(extent)
     }
 
     /// A plan for reading `first`, to which the extents that follow can be added.

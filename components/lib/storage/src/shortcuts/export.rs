@@ -1,5 +1,6 @@
 //! Offering shortcuts to the part above.
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -18,7 +19,7 @@ pub const PARCELS_TYPES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/expor
 thread_local! {
     static OPENED_LAST: RefCell<Option<Rc<Opened>>> = const { RefCell::new(None) };
     /// The string that is next to be given, or that is being given.
-    static LEFT: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+    static LEFT: RefCell<Option<Parcel>> = const { RefCell::new(None) };
     static ANSWER: Cell<Text> = const { Cell::new(Text::EMPTY) };
     /// Each with the number of its holds.
     static PARCELS: RefCell<BTreeMap<u64, (Parcel, u64)>> = const { RefCell::new(BTreeMap::new()) };
@@ -82,18 +83,33 @@ impl Opened {
         opened
     }
 
+    pub fn may_leave(&self, form: Form, length: usize) -> bool {
+        self.may_leave.get() && form != Form::Bytes && length >= LEAST_TO_PICK_UP
+    }
+
     /// Answers a `read`, and leaves the bytes if the reader has allowed that.
     pub fn answer(&self, form: Form, chunk: Chunk<WasiTransfer>) -> types::Chunk {
-        let may_leave = self.may_leave.get() && form != Form::Bytes;
         match chunk {
-            Chunk::Bytes(bytes) if may_leave && bytes.len() >= LEAST_TO_PICK_UP && Text::of(&bytes).is_some() => {
-                let length = bytes.len() as u32;
-                LEFT.set(bytes);
-                types::Chunk::Lines(Packed { lines: Vec::new(), length })
-            }
+            Chunk::Bytes(bytes) if self.may_leave(form, bytes.len()) => leave(Payload::Bytes(bytes).into(), form),
             chunk => chunk.into_wire(form),
         }
     }
+}
+
+/// Answers a `read` that may leave its bytes.
+pub(crate) fn leave(bytes: Parcel, form: Form) -> types::Chunk {
+    if bytes.is_empty() || text_of(&bytes).is_none() {
+        return Chunk::<WasiTransfer>::Bytes(bytes.bytes().into()).into_wire(form);
+    }
+    let length = bytes.len() as u32;
+    LEFT.set(Some(bytes));
+    types::Chunk::Lines(Packed { lines: Vec::new(), length })
+}
+
+/// It lasts as long as the parcel.
+fn text_of(parcel: &Parcel) -> Option<Text> {
+    let Cow::Borrowed(bytes) = parcel.bytes() else { return None };
+    Text::of(bytes)
 }
 
 /// The data of a `write`: its own, or what its ticket names.
@@ -129,7 +145,7 @@ pub fn allow_pick_up() {
 }
 
 pub fn pick_up() -> *const Text {
-    ANSWER.set(LEFT.with_borrow(|bytes| Text::of(bytes)).unwrap_or(Text::EMPTY));
+    ANSWER.set(LEFT.with_borrow(|left| left.as_ref().and_then(text_of)).unwrap_or(Text::EMPTY));
     ANSWER.with(Cell::as_ptr)
 }
 
@@ -172,6 +188,6 @@ pub fn release(parcel: u64) {
 
 pub fn get(parcel: u64, skip: usize, length: usize) -> *const Text {
     let part = keeps_parcels(Ticket { parcel, range: skip..skip.saturating_add(length) });
-    LEFT.set(part.map_or_else(Vec::new, |part| part.bytes().into_owned()));
+    LEFT.set(part.map(|part| Payload::Bytes(part.bytes().into()).into()));
     pick_up()
 }

@@ -82,6 +82,11 @@ pub trait FileSystem {
         self.write_parcel(file, offset, &Payload::copy_of(bytes).into())
     }
 
+    /// What [`read`](Self::read) would give, if the driver has it in memory. A link then makes the only copy.
+    fn read_at_hand(&mut self, _range: FileRange) -> Result<Option<Parcel>> {
+        Ok(None)
+    }
+
     /// As [`read`](Self::read), with the bytes brought into memory.
     fn read_data(&mut self, file: EntryId, offset: u64, length: u32, form: Form, next: &[FileRange]) -> Result<Data> {
         chunk::fetch(length, form, |form| self.read(file, offset, length, form, next))
