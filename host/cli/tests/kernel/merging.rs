@@ -7,6 +7,7 @@ use usbstack_testkit::{Run, mkfs, tool};
 use crate::lab::Lab;
 
 /// The sources are in the guest's memory: over 9P, the copy would take long enough for many flushes.
+/// Each driver writes to an empty volume.
 const SCRIPT: &str = r#"
     test $(cat /sys/bus/usb/devices/$USB_LAB_STICK/speed) = 5000
     until_true test -b /dev/sda
@@ -16,10 +17,11 @@ const SCRIPT: &str = r#"
     ours() { usbstack --capture /tmp/usb.pcap cp -r "$@"; grep -aoF USBC /tmp/usb.pcap | wc -l; }
     linux /tmp/tree /mnt/by-linux
     linux /mnt/by-linux /tmp/out
+    ours ::/by-linux out
+    usbstack rm -r ::/by-linux
     SECONDS=0
     ours /tmp/tree ::/by-us
     echo $SECONDS
-    ours ::/by-linux out
     ours ::/by-us again"#;
 
 /// `cp` also flushes every three seconds, so a slow guest sends this many more for each.
@@ -42,7 +44,7 @@ fn small_files_cost_a_tenth_of_linuxs_commands(format: &str, formatter: &[&str])
     let guest = lab.boot(["--stick", "stick.img", "--speed", "super"]);
     let printed = guest.sh(format!("format={format}{SCRIPT}")).succeeds();
     let counts = Vec::from_iter(printed.lines().map(|line| line.parse::<u64>().unwrap()));
-    let [linux_in, linux_out, ours_in, seconds, ours_out, of_our_copy] = counts[..] else { panic!("{counts:?}") };
+    let [linux_in, linux_out, ours_out, ours_in, seconds, of_our_copy] = counts[..] else { panic!("{counts:?}") };
     eprintln!(
         "{format} in: {ours_in} in {seconds} s against {linux_in}; out: {ours_out} and {of_our_copy} against {linux_out}"
     );

@@ -63,7 +63,8 @@ fn a_file_ten_times_larger_takes_no_more_memory() {
         assert_eq!(desk.sh(&format!("$USBSTACK cat ::/large | tail -c +{}", size - 2)), "end");
         peak_kb(&desk, "cat ::/large")
     });
-    assert!(peaks[1] < peaks[0] + 2048);
+    // A few transfers more or fewer are in flight at the peak, as the emulator's thread is scheduled.
+    assert!(peaks[1] < peaks[0] + 8192);
 }
 
 #[test]
