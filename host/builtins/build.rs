@@ -6,7 +6,7 @@ use anyhow::Result;
 
 fn main() -> Result<()> {
     usbstack_guest_build::build("components")?;
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("../..");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     for folder in ["compositions", "wit"] {
         println!("cargo::rerun-if-changed={}", root.join(folder).display());

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use usbstack_files::stream_file;
+use usbstack_files::Reader;
 use usbstack_storage::{
     Entry, EntryId, EntryKind, ErrorKind, FileSystem, Form, OpenOptions, Parcel, Payload, Result, Selector, Times,
     Volume,
@@ -105,8 +105,9 @@ impl Files {
             Crossing::Lines | Crossing::Strings => Form::Lines,
             Crossing::HandOff => Form::Held,
         };
-        let (root, buffers) = (volume.info().root, Vec::new());
-        let mut run = Run { job: self, volume: RefCell::new(volume), root, form, buffers, done: Done::default(), now };
+        let (root, reader, buffers) = (volume.info().root, Reader::new(form, |_| {}), Vec::new());
+        let mut run =
+            Run { job: self, volume: RefCell::new(volume), root, form, reader, buffers, done: Done::default(), now };
         let nanoseconds = run.work()?;
         Ok(Outcome { done: run.done, nanoseconds, arrivals: Vec::new() })
     }
@@ -117,6 +118,7 @@ struct Run<'a, F> {
     volume: RefCell<F>,
     root: EntryId,
     form: Form,
+    reader: Reader,
     /// What writes are made in.
     buffers: Vec<Arc<Payload>>,
     done: Done,
@@ -130,7 +132,7 @@ impl<F: FileSystem> Run<'_, F> {
         match &self.job.work {
             Work::Read { file, bytes } => {
                 let file = Entry { size: *bytes, ..self.find(file)? };
-                self.read(&file, &[])?;
+                self.read(&file)?;
             }
             Work::Write { file, bytes } => self.write(self.root, file, *bytes)?,
             Work::List(tree) | Work::ReadTree(tree) => {
@@ -155,9 +157,9 @@ impl<F: FileSystem> Run<'_, F> {
         Content::of(name, self.job.salt, self.job.check)
     }
 
-    fn read(&mut self, file: &Entry, later: &[Entry]) -> Result<()> {
+    fn read(&mut self, file: &Entry) -> Result<()> {
         let (content, mut offset) = (self.content(&file.name), 0);
-        stream_file(&self.volume, file, later, self.form, |bytes| {
+        self.reader.read(&self.volume, file, |bytes| {
             offset += verify(content, file, offset, bytes)?;
             Ok(())
         })?;
@@ -166,17 +168,13 @@ impl<F: FileSystem> Run<'_, F> {
     }
 
     fn walk(&mut self, folder: EntryId) -> Result<()> {
-        let (mut entries, mut cursor) = (Vec::new(), Some(0));
-        while let Some(at) = cursor {
-            let page = self.volume.get_mut().list_folder(folder, at)?;
-            entries.extend(page.entries);
-            cursor = page.next;
-        }
-        for (index, entry) in entries.iter().enumerate() {
+        let (entries, skipped) = self.reader.enter(&self.volume, folder)?;
+        skipped.into_iter().next().map_or(Ok(()), Err)?;
+        for entry in &entries {
             match (entry.kind, &self.job.work) {
                 (EntryKind::Directory, _) => self.walk(entry.id)?,
                 (EntryKind::File, Work::List(_)) => self.done.add(entry.size),
-                (EntryKind::File, _) => self.read(entry, &entries[index + 1..])?,
+                (EntryKind::File, _) => self.read(entry)?,
             }
         }
         Ok(())

@@ -9,6 +9,8 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     shortcuts.func_wrap("command-cost", |_, (): ()| Ok((0_u32,)))?;
     shortcuts.func_wrap("allow-pick-up", |_, (): ()| Ok(()))?;
     shortcuts.func_wrap("pick-up", |_, (): ()| Ok(("",)))?;
+    shortcuts.func_wrap("allow-merging", |_, (): ()| Ok(()))?;
+    shortcuts.func_wrap("merged-places", |_, (): ()| Ok(("",)))?;
     let mut parcels = linker.instance("usbstack:extensions/parcels@0.1.0")?;
     parcels.func_wrap("is-kept", |_, (): ()| Ok((false,)))?;
     parcels.func_wrap("put", |_, _: (WasmStr,)| Ok((0_u64,)))?;

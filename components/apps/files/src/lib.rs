@@ -8,10 +8,12 @@ mod edit;
 mod hashing;
 #[doc(hidden)]
 pub mod host;
+mod lookahead;
 mod ls;
 mod operands;
 mod path;
 mod progress;
+mod reader;
 mod report;
 mod stick;
 mod sum;
@@ -27,7 +29,7 @@ use report::Report;
 use stick::Stick;
 // Shared with the benchmarks, and no part of the API.
 #[doc(hidden)]
-pub use stick::stream_file;
+pub use reader::{Reader, stream_file};
 use time::Zone;
 
 pub fn run(volume: &impl Volume, arguments: Arguments) -> Status {

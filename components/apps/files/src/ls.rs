@@ -24,9 +24,13 @@ pub fn run<F: FileSystem>(stick: &Stick<F>, ls: &Ls) -> Result<()> {
         let printed = match entry.kind {
             EntryKind::File => printer.entry(&path, &path, &entry),
             EntryKind::Directory if ls.recursive => {
-                return walk(stick, entry.id, path, |path, entries| {
-                    stick.report.printed(printer.folder(path, entries))
-                });
+                return walk(
+                    stick,
+                    entry.id,
+                    path,
+                    |folder| stick.entries(folder),
+                    |path, entries| stick.report.printed(printer.folder(path, entries)),
+                );
             }
             EntryKind::Directory => printer.folder(&path, &sorted(stick.list(entry.id, &path)?)),
         };

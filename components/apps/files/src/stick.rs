@@ -1,33 +1,28 @@
 use std::cell::{RefCell, RefMut};
 
 use usbstack_app::complain;
-use usbstack_storage::{
-    Attributes, Data, Entry, EntryId, EntryKind, Error, ErrorKind, FileRange, FileSystem, Form, MAX_FOLDER_ENTRIES,
-    Result, Times,
-};
+use usbstack_storage::{Attributes, Entry, EntryId, EntryKind, ErrorKind, FileSystem, Form, Result, Times};
 
 use crate::commit::Commits;
+use crate::lookahead::Listed;
 use crate::path::{StickPath, WILDCARDS};
+use crate::reader::{self, CHUNK, Reader, ends_early};
 use crate::report::{Report, ends_the_command};
 
-/// What one read asks for, and one write carries.
-pub const CHUNK: u32 = 1 << 20;
 const SECTOR: u32 = 512;
-/// Enough for a transport that queues commands.
-const HINTED_BYTES: u32 = 4 * CHUNK;
-/// Enough for a file system to read many small files at once.
-const MAX_HINTS: usize = 128;
 
 /// The open volume. A copy within it reads and writes in turn, so it is shared.
 pub struct Stick<'a, F> {
     volume: RefCell<F>,
+    reader: RefCell<Reader>,
     commits: RefCell<Commits>,
     pub report: &'a Report,
 }
 
 impl<'a, F: FileSystem> Stick<'a, F> {
     pub fn new(volume: F, report: &'a Report) -> Self {
-        Self { volume: RefCell::new(volume), commits: RefCell::default(), report }
+        let reader = Reader::new(Form::Held, |_| {}).into();
+        Self { volume: RefCell::new(volume), reader, commits: RefCell::default(), report }
     }
 
     pub fn volume(&self) -> RefMut<'_, F> {
@@ -123,49 +118,50 @@ impl<'a, F: FileSystem> Stick<'a, F> {
     }
 
     /// Every entry that can be read, in the volume's order, and why others cannot.
-    pub fn entries(&self, folder: EntryId) -> Result<(Vec<Entry>, Vec<Error>)> {
-        let (mut entries, mut skipped, mut cursor) = (Vec::new(), Vec::new(), Some(0));
-        while let Some(at) = cursor.take() {
-            match self.volume().list_folder(folder, at) {
-                Ok(page)
-                    if page.next.is_some_and(|next| next <= at)
-                        || entries.len() + skipped.len() > MAX_FOLDER_ENTRIES =>
-                {
-                    skipped.push(ErrorKind::Damaged.because("the folder's listing does not end"));
-                }
-                Ok(page) => {
-                    entries.extend(page.entries);
-                    skipped.extend(page.skipped);
-                    cursor = page.next;
-                }
-                Err(error) if ends_the_command(&error) => return Err(error),
-                Err(error) => skipped.push(error),
-            }
-        }
-        Ok((entries, skipped))
+    pub fn entries(&self, folder: EntryId) -> Result<Listed> {
+        reader::list(&self.volume, folder)
     }
 
     /// As [`entries`](Self::entries), with what is left out reported under `path`.
     pub fn list(&self, folder: EntryId, path: &str) -> Result<Vec<Entry>> {
-        let (entries, skipped) = self.report.rescue(path, self.entries(folder))?.unwrap_or_default();
+        self.reported(self.entries(folder), path)
+    }
+
+    /// Reports under `path` what a listing left out.
+    pub fn reported(&self, listed: Result<Listed>, path: &str) -> Result<Vec<Entry>> {
+        let (entries, skipped) = self.report.rescue(path, listed)?.unwrap_or_default();
         self.report.skipped(path, skipped);
         Ok(entries)
     }
 
-    pub fn read(&self, file: &Entry, later: &[Entry], take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        stream_file(&self.volume, file, later, Form::Held, take)
+    /// Starts a depth-first walk that reads files, in the order that `arrange` gives each folder.
+    pub fn begin_walk(&self, arrange: fn(&mut [Entry])) {
+        self.reader.replace(Reader::new(Form::Held, arrange));
+    }
+
+    /// As [`entries`](Self::entries), for the folder that the walk enters.
+    pub fn enter(&self, folder: EntryId) -> Result<Listed> {
+        self.reader.borrow_mut().enter(&self.volume, folder)
+    }
+
+    pub fn read(&self, file: &Entry, take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.reader.borrow_mut().read(&self.volume, file, take)
     }
 
     /// As [`read`](Self::read), but a read that fails is halved until all that lies before the bad sector is taken.
     pub fn read_up_to_fault(&self, file: &Entry, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         let (mut offset, mut length) = (0, CHUNK);
-        let mut result = self.read(file, &[], |bytes| take(bytes).map(|()| offset += bytes.len() as u64));
+        let mut result = self.read(file, |bytes| take(bytes).map(|()| offset += bytes.len() as u64));
         while length > SECTOR && result.as_ref().is_err_and(|error| error.kind == ErrorKind::Device) {
             length /= 2;
             result = Ok(());
             while offset < file.size && result.is_ok() {
-                let data = read_piece(&self.volume, file, offset, length, Form::Held, &[]);
-                result = data.and_then(|data| take(&data).map(|()| offset += data.len() as u64));
+                let wanted = (file.size - offset).min(length.into()) as u32;
+                let data = self.volume().read_data(file.id, offset, wanted, Form::Held, &[]);
+                result = data.and_then(|data| match data.is_empty() {
+                    true => Err(ends_early(file, offset)),
+                    false => take(&data).map(|()| offset += data.len() as u64),
+                });
             }
         }
         result
@@ -177,67 +173,4 @@ pub fn absent_as_none<T>(result: Result<T>) -> Result<Option<T>> {
         Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
     }
-}
-
-/// Passes a file's bytes to `take`, keeping the device busy with its rest and then with the `later` files.
-pub fn stream_file<F: FileSystem>(
-    volume: &RefCell<F>,
-    file: &Entry,
-    later: &[Entry],
-    form: Form,
-    mut take: impl FnMut(&[u8]) -> Result<()>,
-) -> Result<()> {
-    if file.kind == EntryKind::Directory {
-        return Err(ErrorKind::IsADirectory.because("is a folder"));
-    }
-    let (mut offset, mut next) = (0, Vec::with_capacity(MAX_HINTS));
-    while let Some(now) = ranges(file, offset).next() {
-        let mut hinted = 0;
-        next.clear();
-        for range in ranges(file, offset).skip(1) {
-            if hinted >= HINTED_BYTES {
-                break;
-            }
-            hinted += range.length;
-            next.push(range);
-        }
-        for later in later.iter().take(MAX_HINTS - next.len()) {
-            if hinted >= HINTED_BYTES {
-                break;
-            }
-            // The rest of a larger file is hinted when its turn comes.
-            let length = later.size.min(CHUNK.into()) as u32;
-            hinted += if later.size > length.into() { HINTED_BYTES } else { length };
-            next.extend((length > 0).then_some(FileRange { file: later.id, offset: 0, length }));
-        }
-        let data = read_piece(volume, file, offset, now.length, form, &next)?;
-        take(&data)?;
-        offset += data.len() as u64;
-    }
-    Ok(())
-}
-
-/// Some of a file from `offset`, which lies before its end.
-fn read_piece<F: FileSystem>(
-    volume: &RefCell<F>,
-    file: &Entry,
-    offset: u64,
-    length: u32,
-    form: Form,
-    next: &[FileRange],
-) -> Result<Data> {
-    let length = (file.size - offset).min(length.into()) as u32;
-    let data = volume.borrow_mut().read_data(file.id, offset, length, form, next)?;
-    if data.is_empty() {
-        return Err(ErrorKind::Damaged.because(format!("it ends at byte {offset} of {}", file.size)));
-    }
-    Ok(data)
-}
-
-fn ranges(file: &Entry, from: u64) -> impl Iterator<Item = FileRange> {
-    let starts = std::iter::successors(Some(from), |offset| offset.checked_add(CHUNK.into()));
-    starts.take_while(|offset| *offset < file.size).map(|offset| {
-        let length = (file.size - offset).min(CHUNK.into()) as u32;
-        FileRange { file: file.id, offset, length }
-    })
 }

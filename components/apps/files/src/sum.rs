@@ -9,7 +9,7 @@ use crate::hashing::Hashing;
 use crate::path::join;
 use crate::progress::Progress;
 use crate::stick::Stick;
-use crate::walk::{needs_recursion, walk};
+use crate::walk::{files_first, needs_recursion, walk};
 
 pub fn run<F: FileSystem>(stick: &Stick<F>, sum: &Sum, progress: &mut Progress) -> Result<()> {
     if progress.is_shown() {
@@ -19,12 +19,11 @@ pub fn run<F: FileSystem>(stick: &Stick<F>, sum: &Sum, progress: &mut Progress) 
     }
     let (mut hashing, for_terminal) = (Hashing::new(), get_terminal_stdout().is_some());
     stick.report.printed(hashing.announce())?;
-    let mut print = |path: &str, file: &Entry, later: &[Entry]| {
+    let mut print = |path: &str, file: &Entry| {
         stick.report.printed(hashing.begin())?;
         progress.begin_file(path);
-        let read = stick.read(file, later, |bytes| {
-            stick.report.printed(hashing.update(bytes)).map(|()| progress.advance(bytes.len()))
-        });
+        let read = stick
+            .read(file, |bytes| stick.report.printed(hashing.update(bytes)).map(|()| progress.advance(bytes.len())));
         if stick.report.rescue(path, read)?.is_none() {
             return Ok(());
         }
@@ -45,15 +44,17 @@ pub fn run<F: FileSystem>(stick: &Stick<F>, sum: &Sum, progress: &mut Progress) 
         }))
     };
     stick.for_each(&sum.paths, |path, top| {
+        stick.begin_walk(files_first);
         if top.kind == EntryKind::File {
-            return print(&path.to_string(), &top, &[]);
+            return print(&path.to_string(), &top);
         }
         if !sum.recursive {
             return stick.report.rescue::<()>(path, Err(needs_recursion())).map(drop);
         }
-        walk(stick, top.id, path.to_string(), |folder, entries| {
-            let mut files = entries.iter().enumerate().filter(|(_, entry)| entry.kind == EntryKind::File);
-            files.try_for_each(|(index, file)| print(&join(folder, &file.name), file, &entries[index + 1..]))
+        let enter = |folder| stick.enter(folder);
+        walk(stick, top.id, path.to_string(), enter, |folder, entries| {
+            let mut files = entries.iter().filter(|entry| entry.kind == EntryKind::File);
+            files.try_for_each(|file| print(&join(folder, &file.name), file))
         })
     })
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use usbstack_storage::{Entry, EntryId, EntryKind, Error, ErrorKind, FileSystem, Result};
 
+use crate::lookahead::Listed;
 use crate::path::join;
 use crate::stick::Stick;
 
@@ -30,11 +31,12 @@ impl Visited {
     }
 }
 
-/// Visits each folder from `top` down, with its path and its entries sorted by name.
+/// Visits each folder from `top` down, with its path and the entries that `list` gives, sorted by name.
 pub fn walk<F: FileSystem>(
     stick: &Stick<F>,
     top: EntryId,
     path: String,
+    list: impl Fn(EntryId) -> Result<Listed>,
     mut visit: impl FnMut(&str, &[Entry]) -> Result<()>,
 ) -> Result<()> {
     let (mut pending, mut visited) = (vec![(top, path, 0)], Visited::default());
@@ -42,7 +44,7 @@ pub fn walk<F: FileSystem>(
         if stick.report.rescue(&path, check_depth(depth).and_then(|()| visited.enter(folder)))?.is_none() {
             continue;
         }
-        let entries = sorted(stick.list(folder, &path)?);
+        let entries = sorted(stick.reported(list(folder), &path)?);
         visit(&path, &entries)?;
         let folders = entries.iter().rev().filter(|entry| entry.kind == EntryKind::Directory);
         pending.extend(folders.map(|entry| (entry.id, join(&path, &entry.name), depth + 1)));
@@ -53,6 +55,12 @@ pub fn walk<F: FileSystem>(
 pub fn sorted(mut entries: Vec<Entry>) -> Vec<Entry> {
     entries.sort_unstable_by(|a, b| (&a.name, a.id).cmp(&(&b.name, b.id)));
     entries
+}
+
+/// The order in which [`walk`] comes to a folder's entries.
+pub fn files_first(entries: &mut [Entry]) {
+    let is_folder = |entry: &Entry| entry.kind == EntryKind::Directory;
+    entries.sort_unstable_by(|a, b| (is_folder(a), &a.name, a.id).cmp(&(is_folder(b), &b.name, b.id)));
 }
 
 /// The refusal of a folder by a command that takes one with `-r`.

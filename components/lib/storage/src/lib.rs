@@ -31,6 +31,7 @@ mod bind;
 pub mod block;
 mod chunk;
 mod error;
+mod merged;
 mod parcel;
 mod payload;
 pub mod repair;
@@ -72,6 +73,7 @@ pub mod types {
 
 pub use block::{Block, Disk, ImportedBlock};
 pub use chunk::{Chunk, Data};
+pub use merged::{Merged, Place};
 pub use parcel::Parcel;
 pub use repair::{Finding, ImportedRepair, Repair, RepairOptions, RepairReport};
 pub use shortcuts::{ShortcutBlock, ShortcutVolume};
@@ -81,6 +83,9 @@ pub use types::{
 };
 pub use usbstack_usb::{Transfer, WasiTransfer};
 pub use volume::{FileSystem, ImportedVolume, Volume};
+
+/// How many hints of a read are worth giving. Our file systems look at no more.
+pub const MAX_HINTS: usize = 128;
 
 /// The result of a call on a disk or a volume.
 pub type Result<T> = std::result::Result<T, Error>;

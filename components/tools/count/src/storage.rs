@@ -2,7 +2,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use usbstack_storage::{
     Attributes, Block, Chunk, Disk, DiskId, DiskInfo, Entry, EntryId, EntryKind, Extent, FileRange, FileSystem, Form,
-    FormatOptions, Listing, OpenOptions, Parcel, Payload, Result, Selector, Times, Volume, VolumeInfo,
+    FormatOptions, Listing, Merged, OpenOptions, Parcel, Payload, Result, Selector, Times, Volume, VolumeInfo,
 };
 
 use crate::{Counted, HANDED_OFF, call, copied};
@@ -96,6 +96,15 @@ impl<F: FileSystem> FileSystem for Counted<F> {
         next: &[FileRange],
     ) -> Result<Chunk<F::Transfer>> {
         read(self.0.read(file, offset, length, form, next))
+    }
+
+    fn read_merged(&mut self, range: FileRange, form: Form, next: &[FileRange]) -> Result<Merged<F::Transfer>> {
+        let mut places = Vec::new();
+        let chunk = read(self.0.read_merged(range, form, next).map(|merged| {
+            places = merged.places;
+            merged.chunk
+        }))?;
+        Ok(Merged { chunk, places })
     }
 
     fn write(&mut self, file: EntryId, offset: u64, data: &Payload) -> Result<()> {

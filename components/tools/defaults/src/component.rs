@@ -89,6 +89,12 @@ impl shortcuts::Guest for Defaults {
     fn pick_up() -> String {
         String::new()
     }
+
+    fn allow_merging() {}
+
+    fn merged_places() -> String {
+        String::new()
+    }
 }
 
 impl parcels::Guest for Defaults {

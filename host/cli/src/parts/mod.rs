@@ -157,8 +157,10 @@ impl Parts {
     fn as_usual(&self, text: &Text) -> Result<Option<Loaded>> {
         let is_given = |driver: &Driver| driver.origin == Origin::Given;
         let has_flags = self.stats || !self.deps.is_empty() || !self.trusted.is_empty() || !self.settings.is_empty();
-        let usual = Usual::of(text).filter(|_| !has_flags && !self.catalogue.drivers().any(is_given));
-        let Some(usual) = usual else { return Ok(None) };
+        if has_flags || self.catalogue.drivers().any(is_given) {
+            return Ok(None);
+        }
+        let Some(usual) = Usual::of(text) else { return Ok(None) };
         Ok(Some(Loaded::usual(&text.name, self.settings.services_of_built_ins(usual.packages())?, usual)))
     }
 

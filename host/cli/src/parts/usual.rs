@@ -28,8 +28,8 @@ fn this_build() -> Option<String> {
 impl Usual {
     pub fn of(text: &Text) -> Option<Self> {
         let is_built_in = |package: &str| package.strip_prefix("usbstack:").and_then(component).is_some();
-        let usual = Self { text: text.clone(), stack: OnceCell::new() };
-        (text.assembled_from.is_some() && usual.packages().all(is_built_in)).then_some(usual)
+        let is_usual = text.assembled_from.as_ref()?.iter().all(|package| is_built_in(package));
+        is_usual.then(|| Self { text: text.clone(), stack: OnceCell::new() })
     }
 
     pub fn packages(&self) -> impl Iterator<Item = &str> {

@@ -1,8 +1,11 @@
 //! Small files that lie close together share commands, and a fault among them still costs only its own file.
 
+use std::cell::RefCell;
+
+use usbstack_files::Reader;
 use usbstack_native_tests::scsi::Rig;
 use usbstack_native_tests::volumes::{Files, Workload};
-use usbstack_storage::{Entry, ErrorKind, FileRange, FileSystem, Form, Payload, Result, Volume};
+use usbstack_storage::{Entry, EntryKind, ErrorKind, FileRange, FileSystem, Form, Payload, Result, Times, Volume};
 use usbstack_testkit::noise;
 
 use crate::image::Image;
@@ -58,6 +61,38 @@ fn a_bad_sector_in_a_merged_read_costs_only_its_file<V: Volume>(image: &Image<V>
     }
 }
 
+/// As `cp` reads a folder's files, in folders of five.
+fn a_walk_merges_across_folders_and_loses_only_a_bad_file<V: Volume>(image: &Image<V>) {
+    let (rig, mut fs) = plug(image, &[]);
+    let root = fs.info().root;
+    for number in 0..FILES / 5 {
+        fs.create(root, &number.to_string(), EntryKind::Directory, Times::default()).unwrap();
+    }
+    (0..FILES).for_each(|number| drop(fs.put(&format!("/{}/{number}", number / 5), &content(number)).unwrap()));
+    fs.flush().unwrap();
+    let fs = RefCell::new(fs);
+    let walk = || {
+        let (mut reader, mut outcomes) = (Reader::new(Form::Held, |_| {}), Vec::new());
+        for folder in reader.enter(&fs, root).unwrap().0 {
+            for file in reader.enter(&fs, folder.id).unwrap().0 {
+                let mut bytes = Vec::new();
+                let read = reader.read(&fs, &file, |piece| {
+                    bytes.extend_from_slice(piece);
+                    Ok(())
+                });
+                outcomes.push(read.map(|()| bytes).map_err(|error| error.kind));
+            }
+        }
+        outcomes
+    };
+    let (mut expected, at_start) = (Vec::from_iter((0..FILES).map(content).map(Ok)), commands(&rig));
+    assert!(walk() == expected);
+    assert!(commands(&rig) - at_start < FILES / 10, "{} commands to read", commands(&rig) - at_start);
+    spoil(&rig, &[image.find(&content(20)) + 512, image.find(&content(1)) + 1024]);
+    expected[20] = Err(ErrorKind::Device);
+    assert!(walk() == expected);
+}
+
 fn a_merged_read_sees_each_later_write<V: Volume>(image: &Image<V>) {
     let (_rig, mut fs) = plug(image, &[]);
     let files = put_all(&mut fs);
@@ -79,6 +114,7 @@ fn random_changes_agree_with_the_model<V: Volume>(image: &Image<V>) {
 on_both_with_4k_clusters!(
     neighbours_share_commands,
     a_bad_sector_in_a_merged_read_costs_only_its_file,
+    a_walk_merges_across_folders_and_loses_only_a_bad_file,
     a_merged_read_sees_each_later_write,
     random_changes_agree_with_the_model,
 );

@@ -43,7 +43,7 @@ fn refused_changes_leave_the_disk_as_it_was<V: Volume>(image: &Image<V>) {
         Ok(())
     });
     refused(image.reader().remove(file), ErrorKind::ReadOnly);
-    assert_eq!(writes(&image.disk.take_calls()), []);
+    assert_eq!(writes(&image.disk.take_calls()), [0_usize; 0]);
 }
 
 fn a_full_volume_keeps_its_files_and_every_cluster_can_be_used<V: Volume>(image: &Image<V>) {

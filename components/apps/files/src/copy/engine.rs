@@ -32,7 +32,6 @@ struct Tree<'a, S> {
 struct Item<'a, F> {
     parent: &'a F,
     entry: &'a Entry,
-    later: &'a [Entry],
     path: &'a str,
 }
 
@@ -53,7 +52,7 @@ impl<K: Sink> Copier<'_, K> {
             return Err(no_folder(target));
         }
         let mut tree = Tree { source, argument, visited: Visited::default(), depth: 0 };
-        let item = Item { parent: &parent, entry: &entry, later: &[], path };
+        let item = Item { parent: &parent, entry: &entry, path };
         let copied = match to.new_name {
             Some(name) => self.entry(&mut tree, &item, &to.folder, name, &mut to.names),
             None if entry.kind == EntryKind::Directory && is_nameless(path) => {
@@ -127,9 +126,7 @@ impl<K: Sink> Copier<'_, K> {
         source.check_file(item.parent, item.entry)?;
         self.progress.begin_file(item.path);
         self.sink.write_file(into, name, item.entry, &mut |write| {
-            source.read(item.parent, item.entry, item.later, |bytes| {
-                write(bytes).map(|()| self.progress.advance(bytes.len()))
-            })
+            source.read(item.parent, item.entry, |bytes| write(bytes).map(|()| self.progress.advance(bytes.len())))
         })?;
         self.progress.finish_file();
         self.sink.finished(item.path);
@@ -149,7 +146,7 @@ impl<K: Sink> Copier<'_, K> {
         // Good names are taken first, so that no substitute can displace one.
         let flaws: Vec<_> = entries.iter().map(|entry| self.take_name(to, entry, tree.argument, names)).collect();
         for (index, entry) in entries.iter().enumerate() {
-            let item = Item { parent: from, entry, later: &entries[index + 1..], path: &join(path, &entry.name) };
+            let item = Item { parent: from, entry, path: &join(path, &entry.name) };
             tree.depth += 1;
             let copied = self.named(tree, &item, to, flaws[index], names);
             tree.depth -= 1;

@@ -18,14 +18,7 @@ pub trait Source {
     fn check_file(&self, _parent: &Self::Folder, _file: &Entry) -> Result<()> {
         Ok(())
     }
-    /// `later` are the entries that will be read after this one.
-    fn read(
-        &self,
-        parent: &Self::Folder,
-        file: &Entry,
-        later: &[Entry],
-        take: impl FnMut(&[u8]) -> Result<()>,
-    ) -> Result<()>;
+    fn read(&self, parent: &Self::Folder, file: &Entry, take: impl FnMut(&[u8]) -> Result<()>) -> Result<()>;
 }
 
 pub trait Sink {

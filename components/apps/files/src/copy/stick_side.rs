@@ -75,6 +75,7 @@ impl<F: FileSystem> Source for StickSide<'_, F> {
     type Folder = Entry;
 
     fn find(&self, argument: &str) -> Result<(Entry, Entry)> {
+        self.stick.begin_walk(|_| {});
         Ok((self.stick.root(), self.stick.resolve(&StickPath::parse(argument))?))
     }
 
@@ -84,11 +85,11 @@ impl<F: FileSystem> Source for StickSide<'_, F> {
     }
 
     fn entries(&self, folder: &Entry) -> Result<(Vec<Entry>, Vec<Error>)> {
-        self.stick.entries(folder.id)
+        self.stick.enter(folder.id)
     }
 
-    fn read(&self, _: &Entry, file: &Entry, later: &[Entry], take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        self.stick.read(file, later, take)
+    fn read(&self, _: &Entry, file: &Entry, take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.stick.read(file, take)
     }
 }
 

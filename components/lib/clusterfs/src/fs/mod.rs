@@ -18,10 +18,11 @@ mod write;
 use std::collections::{BTreeMap, BTreeSet};
 
 use node::ROOT;
+use read::Keeper;
 pub use scan::Slots;
 use usbstack_storage::{
-    Attributes, Chunk, Disk, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, Listing, Parcel, Payload, Result,
-    Times, VolumeInfo,
+    Attributes, Chunk, Disk, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, Listing, Merged, Parcel, Payload,
+    Result, Times, VolumeInfo,
 };
 
 use crate::gaps::Gaps;
@@ -129,11 +130,11 @@ impl<D: Disk, F: Format> FileSystem for ClusterFs<D, F> {
         form: Form,
         next: &[FileRange],
     ) -> Result<Chunk<D::Transfer>> {
-        self.read_file(FileRange { file, offset, length }, form, next)
+        self.read_file(FileRange { file, offset, length }, form, next, Keeper::Driver).map(|plain| plain.chunk)
     }
 
-    fn read_at_hand(&mut self, range: FileRange) -> Result<Option<Parcel>> {
-        self.recall_file(range)
+    fn read_merged(&mut self, range: FileRange, form: Form, next: &[FileRange]) -> Result<Merged<D::Transfer>> {
+        self.read_file(range, form, next, Keeper::Reader)
     }
 
     fn create(&mut self, folder: EntryId, name: &str, kind: EntryKind, times: Times) -> Result<Entry> {

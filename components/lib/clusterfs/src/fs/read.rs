@@ -1,44 +1,58 @@
 //! Reading files: working out where the bytes are, and never looking at them.
 
-use usbstack_storage::{Chunk, Disk, EntryId, ErrorKind, Extent, FileRange, Form, MAX_PAYLOAD, Parcel, Result};
+use usbstack_storage::{
+    Chunk, Disk, EntryId, ErrorKind, Extent, FileRange, Form, MAX_HINTS, MAX_PAYLOAD, Merged, Result,
+};
 
 use super::ClusterFs;
-use crate::store::{MAX_HINTS, Plan};
+use crate::store::Plan;
 use crate::{Format, Stream};
 
 const MAX_STREAMS: usize = 1024;
 
+/// Who keeps the bytes of a merged read until each file's turn comes.
+#[derive(PartialEq, Eq)]
+pub(super) enum Keeper {
+    Driver,
+    Reader,
+}
+
 impl<D: Disk, F: Format> ClusterFs<D, F> {
-    pub(super) fn read_file(&mut self, range: FileRange, form: Form, next: &[FileRange]) -> Result<Chunk<D::Transfer>> {
+    pub(super) fn read_file(
+        &mut self,
+        range: FileRange,
+        form: Form,
+        next: &[FileRange],
+        keeper: Keeper,
+    ) -> Result<Merged<D::Transfer>> {
         self.heap.store.medium().check_interruption()?;
         let stream = self.stream(range.file)?;
         let Some(extent) = self.first_extent(stream, range)? else {
             let zeros = stream.size.saturating_sub(range.offset).min(range.length.min(MAX_PAYLOAD).into());
-            return Ok(Chunk::Zeros(zeros as u32));
+            return Ok(Chunk::Zeros(zeros as u32).into());
         };
         // A merged read gives the extent's beginning, or else makes the next plan leave the extent alone.
         loop {
             if let Some(bytes) = self.heap.store.medium().recall(extent) {
-                return Ok(Chunk::Bytes(bytes.bytes().into()));
+                return Ok(Chunk::Bytes(bytes.into()).into());
             }
-            let plan = self.plan(extent, after(range, extent), next)?;
+            let plan = self.plan(range, extent, next)?;
             let medium = self.heap.store.medium();
             if !plan.merges() {
-                return medium.read(extent.offset, extent.length, form, &plan.reads[1..]);
+                return medium.read(extent.offset, extent.length, form, &plan.reads[1..]).map(Merged::from);
             }
-            medium.read_merged(&plan)?;
+            if keeper == Keeper::Driver {
+                medium.read_and_keep(&plan)?;
+            } else if let Some(chunk) = medium.read_for_reader(&plan, form)? {
+                return Ok(Merged { places: plan.into_places(chunk.len()), chunk });
+            }
         }
     }
 
-    pub(super) fn recall_file(&mut self, range: FileRange) -> Result<Option<Parcel>> {
-        self.heap.store.medium().check_interruption()?;
-        let stream = self.stream(range.file)?;
-        Ok(self.first_extent(stream, range)?.and_then(|extent| self.heap.store.medium().recall(extent)))
-    }
-
-    fn plan(&mut self, first: Extent, rest: FileRange, next: &[FileRange]) -> Result<Plan> {
-        let mut plan = self.heap.store.medium().plan(first);
-        for &range in [rest].iter().chain(next.iter().take(MAX_HINTS)) {
+    fn plan(&mut self, range: FileRange, first: Extent, next: &[FileRange]) -> Result<Plan> {
+        let mut plan = self.heap.store.medium().plan();
+        plan.add(range, first);
+        for &range in [after(range, first)].iter().chain(next.iter().take(MAX_HINTS)) {
             match self.hint(range, &mut plan) {
                 // These would not come again. The others will, if the range is ever read.
                 Err(error) if matches!(error.kind, ErrorKind::Interrupted | ErrorKind::Disconnected) => {
@@ -55,7 +69,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
         while range.length > 0 && !plan.is_full() {
             let stream = self.stream(range.file)?;
             let Some(extent) = self.first_extent(stream, range)? else { break };
-            plan.add(extent);
+            plan.add(range, extent);
             range = after(range, extent);
         }
         Ok(())

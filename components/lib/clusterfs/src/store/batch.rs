@@ -2,20 +2,19 @@
 
 use std::ops::Range;
 
-use usbstack_storage::{Data, Extent, Parcel};
+use usbstack_storage::{Data, Extent, FileRange, MAX_HINTS, Place};
 
 use super::{LARGEST_MERGED, MERGED_BYTES, overlap};
 
 /// Half of the hints that are looked at, so that the next batch is known whole while this one is read.
 const MAX_MERGED: usize = MAX_HINTS / 2;
-pub const MAX_HINTS: usize = 128;
 /// The read at hand, and as many as a transport keeps in flight.
 const MAX_READS: usize = 5;
 
 /// The last merged read.
 #[derive(Default)]
 pub struct Batch {
-    held: Option<(u64, Parcel)>,
+    held: Option<(u64, Data)>,
     /// The last one that failed. What lies there is read alone.
     failed: Range<u64>,
 }
@@ -23,8 +22,9 @@ pub struct Batch {
 /// The reads that cover some extents, in order.
 pub struct Plan {
     pub reads: Vec<Extent>,
-    /// How many extents the first read has, and the last.
-    merged: (usize, usize),
+    /// What the first read holds.
+    places: Vec<Place>,
+    extents_in_last: usize,
     last_may_grow: bool,
     is_full: bool,
     max_gap: u64,
@@ -36,16 +36,14 @@ pub fn range_of(extent: Extent) -> Range<u64> {
 }
 
 impl Batch {
-    /// A plan that starts with `first`.
-    pub fn plan(&self, first: Extent, command_cost: u32) -> Plan {
+    /// An empty plan.
+    pub fn plan(&self, command_cost: u32) -> Plan {
         let (reads, max_gap, failed) = (Vec::with_capacity(MAX_READS), command_cost.into(), self.failed.clone());
-        let mut plan = Plan { reads, merged: (0, 0), last_may_grow: false, is_full: false, max_gap, failed };
-        plan.add(first);
-        plan
+        Plan { reads, places: Vec::new(), extents_in_last: 0, last_may_grow: false, is_full: false, max_gap, failed }
     }
 
     pub fn keep(&mut self, offset: u64, data: Data) {
-        self.held = Some((offset, data.into()));
+        self.held = Some((offset, data));
     }
 
     pub fn note_failure(&mut self, read: Extent) {
@@ -53,10 +51,10 @@ impl Batch {
     }
 
     /// As much of the extent's beginning as it has.
-    pub fn recall(&self, Extent { offset, length }: Extent) -> Option<Parcel> {
+    pub fn recall(&self, Extent { offset, length }: Extent) -> Option<&[u8]> {
         let (start, data) = self.held.as_ref()?;
         let skip = usize::try_from(offset.checked_sub(*start)?).ok().filter(|skip| *skip < data.len())?;
-        Some(data.slice(skip..skip + (data.len() - skip).min(length as usize)))
+        Some(&data[skip..skip + (data.len() - skip).min(length as usize)])
     }
 
     /// Drops the bytes if any lie in `range`.
@@ -72,10 +70,20 @@ impl Plan {
 
     /// Whether the first read has more than the first extent.
     pub fn merges(&self) -> bool {
-        self.merged.0 > 1
+        self.places.len() > 1
     }
 
-    pub fn add(&mut self, extent: Extent) {
+    /// What lies in the first `length` bytes of the first read.
+    pub fn into_places(mut self, length: u32) -> Vec<Place> {
+        self.places.retain_mut(|place| {
+            place.length = place.length.min(length.saturating_sub(place.skip));
+            place.length > 0
+        });
+        self.places
+    }
+
+    /// Adds the extent at which `wanted` starts.
+    pub fn add(&mut self, wanted: FileRange, extent: Extent) {
         let range = range_of(extent);
         let may_merge = self.max_gap > 0 && extent.length < LARGEST_MERGED && !overlap(&self.failed, &range);
         let reads = self.reads.len();
@@ -87,17 +95,18 @@ impl Plan {
                     && range.end - last.offset <= MERGED_BYTES.into() =>
             {
                 last.length = (range.end - last.offset) as u32;
-                self.merged.1 += 1;
+                self.extents_in_last += 1;
             }
             _ if reads == MAX_READS => self.is_full = true,
             _ => {
                 self.reads.push(extent);
-                self.merged.1 = 1;
+                self.extents_in_last = 1;
             }
         }
-        if self.reads.len() == 1 {
-            self.merged.0 = self.merged.1;
+        if let (true, [first]) = (may_merge, &self.reads[..]) {
+            let skip = (extent.offset - first.offset) as u32;
+            self.places.push(Place { file: wanted.file, offset: wanted.offset, skip, length: extent.length });
         }
-        self.last_may_grow = may_merge && self.merged.1 < MAX_MERGED && !self.is_full;
+        self.last_may_grow = may_merge && self.extents_in_last < MAX_MERGED && !self.is_full;
     }
 }

@@ -161,26 +161,42 @@ impl<D: Disk> Medium<D> {
     }
 
     /// The beginning of an extent of file data, if the last merged read has it.
-    pub fn recall(&self, extent: Extent) -> Option<Parcel> {
+    pub fn recall(&self, extent: Extent) -> Option<&[u8]> {
         self.batch.recall(extent)
     }
 
-    /// A plan for reading `first`, to which the extents that follow can be added.
-    pub fn plan(&self, first: Extent) -> Plan {
-        self.batch.plan(first, self.disk.command_cost())
+    /// An empty plan of reads.
+    pub fn plan(&self) -> Plan {
+        self.batch.plan(self.disk.command_cost())
     }
 
-    /// Makes the first read of a plan, for [`recall`](Self::recall). A fault may be in bytes that nobody wants, so it
-    /// is no error: later plans read the extents there one by one.
-    pub fn read_merged(&mut self, plan: &Plan) -> Result<()> {
-        let Some((&first, next)) = plan.reads.split_first() else { return Ok(()) };
+    /// Makes the first read of a plan, for [`recall`](Self::recall).
+    pub fn read_and_keep(&mut self, plan: &Plan) -> Result<()> {
+        let first = plan.reads[0];
         self.batch.forget(&(0..u64::MAX));
-        match self.read_data(first.offset, first.length, Form::Held, next) {
-            Ok(data) if !data.is_empty() => self.batch.keep(first.offset, data),
-            Err(error) if !is_recoverable(&error) || error.kind == ErrorKind::NotReady => return Err(error),
-            _ => self.batch.note_failure(first),
+        let read = self.read_data(first.offset, first.length, Form::Held, &plan.reads[1..]);
+        if let Some(data) = self.unless_faulty(first, read, |data| data.is_empty())? {
+            self.batch.keep(first.offset, data);
         }
         Ok(())
+    }
+
+    /// Makes the first read of a plan, and gives it away.
+    pub fn read_for_reader(&mut self, plan: &Plan, form: Form) -> Result<Option<Chunk<D::Transfer>>> {
+        let first = plan.reads[0];
+        let read = self.read(first.offset, first.length, form, &plan.reads[1..]);
+        self.unless_faulty(first, read, Chunk::is_empty)
+    }
+
+    /// A fault in a merged read may be in bytes that nobody wants, so it is no error: later plans read the extents
+    /// there one by one.
+    fn unless_faulty<T>(&mut self, merged: Extent, read: Result<T>, is_empty: fn(&T) -> bool) -> Result<Option<T>> {
+        match read {
+            Ok(data) if !is_empty(&data) => return Ok(Some(data)),
+            Err(error) if !is_recoverable(&error) || error.kind == ErrorKind::NotReady => return Err(error),
+            _ => self.batch.note_failure(merged),
+        }
+        Ok(None)
     }
 
     /// Call this when a change cannot go on. If it is half made, nothing more is written.

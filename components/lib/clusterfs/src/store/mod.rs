@@ -9,7 +9,7 @@ mod zeros;
 
 use std::ops::Range;
 
-pub(crate) use batch::{MAX_HINTS, Plan};
+pub(crate) use batch::Plan;
 pub(crate) use medium::{MAX_BAD_BLOCKS, Medium, OnBadBlock};
 use usbstack_fs_common::PageCache;
 use usbstack_storage::{Disk, DiskInfo, Result};

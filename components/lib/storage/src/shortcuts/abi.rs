@@ -79,6 +79,10 @@ imports!(shortcuts {
     fn allow_pick_up();
     #[link_name = "pick-up"]
     fn pick_up(answer: *mut super::Text);
+    #[link_name = "allow-merging"]
+    fn allow_merging();
+    #[link_name = "merged-places"]
+    fn merged_places(answer: *mut super::Text);
 } in "usbstack:extensions/shortcuts@0.1.0", "import-shortcuts");
 
 imports!(parcels {
@@ -101,13 +105,28 @@ pub fn allow_pick_up() {
     unsafe { shortcuts::allow_pick_up() }
 }
 
-pub fn pick_up() -> Vec<u8> {
+/// The string that a call gives.
+///
+/// # Safety
+/// `call` must lower a string into this component, and store its place.
+unsafe fn receive(call: impl FnOnce(*mut Text)) -> Vec<u8> {
     let mut answer = Text::EMPTY;
-    // SAFETY: the call lowers a string into this component.
-    unsafe {
-        shortcuts::pick_up(&raw mut answer);
-        answer.into_bytes()
-    }
+    call(&raw mut answer);
+    // SAFETY: the caller promises it.
+    unsafe { answer.into_bytes() }
+}
+
+pub fn pick_up() -> Vec<u8> {
+    // SAFETY: the call gives a string. The same holds for each use of `receive` below.
+    unsafe { receive(|answer| shortcuts::pick_up(answer)) }
+}
+
+pub fn allow_merging() {
+    unsafe { shortcuts::allow_merging() }
+}
+
+pub fn merged_places() -> Vec<u8> {
+    unsafe { receive(|answer| shortcuts::merged_places(answer)) }
 }
 
 pub fn is_kept() -> bool {
@@ -131,10 +150,5 @@ pub fn release(parcel: u64) {
 }
 
 pub fn get(parcel: u64, skip: usize, length: usize) -> Vec<u8> {
-    let mut answer = Text::EMPTY;
-    // SAFETY: the call lowers a string into this component.
-    unsafe {
-        parcels::get(parcel, skip, length, &raw mut answer);
-        answer.into_bytes()
-    }
+    unsafe { receive(|answer| parcels::get(parcel, skip, length, answer)) }
 }

@@ -5,10 +5,14 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use zerocopy::IntoBytes;
+
 pub use super::Ticket;
 pub use super::abi::Text;
 use super::import;
-use crate::{Chunk, ErrorKind, Form, MAX_PAYLOAD, Packed, Parcel, Payload, Result, Singleton, WasiTransfer, types};
+use crate::{
+    Chunk, ErrorKind, Form, MAX_PAYLOAD, Packed, Parcel, Payload, Place, Result, Singleton, WasiTransfer, types,
+};
 
 /// Fewer bytes cross sooner as lines.
 const LEAST_TO_PICK_UP: usize = 1024;
@@ -20,6 +24,8 @@ thread_local! {
     static OPENED_LAST: RefCell<Option<Rc<Opened>>> = const { RefCell::new(None) };
     /// The string that is next to be given, or that is being given.
     static LEFT: RefCell<Option<Parcel>> = const { RefCell::new(None) };
+    static MAY_MERGE: Cell<bool> = const { Cell::new(false) };
+    static PLACES: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
     static ANSWER: Cell<Text> = const { Cell::new(Text::EMPTY) };
     /// Each with the number of its holds.
     static PARCELS: RefCell<BTreeMap<u64, (Parcel, u64)>> = const { RefCell::new(BTreeMap::new()) };
@@ -31,15 +37,17 @@ thread_local! {
 #[macro_export]
 macro_rules! export_shortcuts {
     (passes_parcels) => {
-        $crate::export_shortcuts!("usbstack:extensions/shortcuts@0.1.0", "export-shortcuts", SHORTCUTS_TYPES, "pick-up" {
+        $crate::export_shortcuts!("usbstack:extensions/shortcuts@0.1.0", "export-shortcuts", SHORTCUTS_TYPES, ["pick-up" "merged-places"] {
             "command-cost" command_cost() -> u32;
             "allow-pick-up" allow_pick_up() -> ();
             "pick-up" pick_up() -> *const Text;
+            "allow-merging" allow_merging() -> ();
+            "merged-places" merged_places() -> *const Text;
         });
     };
     (keeps_parcels) => {
         $crate::export_shortcuts!(passes_parcels);
-        $crate::export_shortcuts!("usbstack:extensions/parcels@0.1.0", "export-parcels", PARCELS_TYPES, "get" {
+        $crate::export_shortcuts!("usbstack:extensions/parcels@0.1.0", "export-parcels", PARCELS_TYPES, ["get"] {
             "is-kept" is_kept() -> u32;
             "put" put(start: *const u8, length: usize) -> u64;
             "hold" hold(parcel: u64, length: usize) -> u32;
@@ -47,7 +55,7 @@ macro_rules! export_shortcuts {
             "get" get(parcel: u64, skip: usize, length: usize) -> *const Text;
         });
     };
-    ($interface:literal, $section:literal, $types:ident, $gives_text:literal {
+    ($interface:literal, $section:literal, $types:ident, [$($gives_text:literal)*] {
         $($name:literal $function:ident($($argument:ident: $type:ty),*) -> $result:ty;)*
     }) => {
         #[cfg(target_arch = "wasm32")]
@@ -62,10 +70,12 @@ macro_rules! export_shortcuts {
                     unsafe { export::$function($($argument),*) }
                 }
             )*
-            #[unsafe(export_name = concat!("cabi_post_", $interface, "#", $gives_text))]
-            extern "C" fn text_was_given(_: *const Text) {
-                export::drop_left();
-            }
+            $(const _: () = {
+                #[unsafe(export_name = concat!("cabi_post_", $interface, "#", $gives_text))]
+                extern "C" fn text_was_given(_: *const Text) {
+                    export::drop_left();
+                }
+            };)*
         };
     };
 }
@@ -83,7 +93,7 @@ impl Opened {
         opened
     }
 
-    pub fn may_leave(&self, form: Form, length: usize) -> bool {
+    fn may_leave(&self, form: Form, length: usize) -> bool {
         self.may_leave.get() && form != Form::Bytes && length >= LEAST_TO_PICK_UP
     }
 
@@ -97,7 +107,7 @@ impl Opened {
 }
 
 /// Answers a `read` that may leave its bytes.
-pub(crate) fn leave(bytes: Parcel, form: Form) -> types::Chunk {
+fn leave(bytes: Parcel, form: Form) -> types::Chunk {
     if bytes.is_empty() || text_of(&bytes).is_none() {
         return Chunk::<WasiTransfer>::Bytes(bytes.bytes().into()).into_wire(form);
     }
@@ -147,6 +157,25 @@ pub fn allow_pick_up() {
 pub fn pick_up() -> *const Text {
     ANSWER.set(LEFT.with_borrow(|left| left.as_ref().and_then(text_of)).unwrap_or(Text::EMPTY));
     ANSWER.with(Cell::as_ptr)
+}
+
+pub fn allow_merging() {
+    MAY_MERGE.set(true);
+    PLACES.take();
+}
+
+/// Whether this `read` may be merged.
+pub(crate) fn take_permission_to_merge() -> bool {
+    MAY_MERGE.take()
+}
+
+pub(crate) fn leave_places(places: &[Place]) {
+    PLACES.set(places.as_bytes().into());
+}
+
+pub fn merged_places() -> *const Text {
+    LEFT.set(Some(Payload::Bytes(PLACES.take()).into()));
+    pick_up()
 }
 
 pub fn drop_left() {

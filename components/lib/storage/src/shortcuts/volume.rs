@@ -1,7 +1,10 @@
+use zerocopy::FromBytes;
+
 use super::{abi, import};
 use crate::{
     Attributes, Chunk, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, FormatOptions, ImportedVolume, Listing,
-    OpenOptions, Parcel, Payload, Result, Selector, Times, Volume, VolumeInfo, WasiTransfer,
+    MAX_PAYLOAD, Merged, OpenOptions, Parcel, Payload, Place, Result, Selector, Times, Volume, VolumeInfo,
+    WasiTransfer,
 };
 
 /// As [`ImportedVolume`], with the shortcuts of the part below. The component may not import a `block` too.
@@ -47,6 +50,15 @@ impl FileSystem for ShortcutFileSystem {
         next: &[FileRange],
     ) -> Result<Chunk<WasiTransfer>> {
         import::pick_up(length, FileSystem::read(&mut self.0, file, offset, length, form, next)?)
+    }
+
+    fn read_merged(&mut self, range: FileRange, form: Form, next: &[FileRange]) -> Result<Merged<WasiTransfer>> {
+        abi::allow_merging();
+        let answer = self.0.read(range.file, range.offset, range.length, form, next)?;
+        let chunk = import::pick_up(MAX_PAYLOAD, Chunk::try_from_wire(answer, MAX_PAYLOAD)?)?;
+        let places = abi::merged_places();
+        let places = Vec::from_iter(places.chunks(size_of::<Place>()).flat_map(Place::read_from_bytes));
+        Ok(Merged { chunk: if places.is_empty() { chunk.at_most(range.length)? } else { chunk }, places })
     }
 
     fn write(&mut self, file: EntryId, offset: u64, data: &Payload) -> Result<()> {

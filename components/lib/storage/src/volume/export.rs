@@ -3,7 +3,7 @@ use std::marker::PhantomData;
 use std::rc::Rc;
 
 use self::bindings::exports::usbstack::storage::volume;
-use crate::shortcuts::export::{Opened, leave, receive};
+use crate::shortcuts::export::{Opened, leave_places, receive, take_permission_to_merge};
 use crate::{
     Attributes, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, FormatOptions, Listing, OpenOptions, Payload,
     Result, Selector, Singleton, Times, Volume, VolumeInfo, WasiTransfer, types,
@@ -74,10 +74,10 @@ impl<F: FileSystem<Transfer = WasiTransfer> + 'static, S: Singleton> volume::Gue
     }
 
     fn read(&self, file: EntryId, offset: u64, length: u32, form: Form, next: Vec<FileRange>) -> Result<types::Chunk> {
-        if self.1.may_leave(form, length as usize)
-            && let Some(bytes) = self.0.borrow_mut().read_at_hand(FileRange { file, offset, length })?
-        {
-            return Ok(leave(bytes, form));
+        if take_permission_to_merge() {
+            let merged = self.0.borrow_mut().read_merged(FileRange { file, offset, length }, form, &next)?;
+            leave_places(&merged.places);
+            return Ok(self.1.answer(form, merged.chunk));
         }
         Ok(self.1.answer(form, self.0.borrow_mut().read(file, offset, length, form, &next)?))
     }

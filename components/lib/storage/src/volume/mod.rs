@@ -7,8 +7,8 @@ mod import;
 pub use import::ImportedVolume;
 
 use crate::{
-    Attributes, Chunk, Data, Entry, EntryId, EntryKind, FileRange, Form, FormatOptions, Listing, OpenOptions, Parcel,
-    Payload, Result, Selector, Times, Transfer, VolumeInfo, chunk,
+    Attributes, Chunk, Data, Entry, EntryId, EntryKind, FileRange, Form, FormatOptions, Listing, Merged, OpenOptions,
+    Parcel, Payload, Result, Selector, Times, Transfer, VolumeInfo, chunk,
 };
 
 /// A file system driver, such as exFAT's. It finds its volumes on the disks below it.
@@ -82,9 +82,10 @@ pub trait FileSystem {
         self.write_parcel(file, offset, &Payload::copy_of(bytes).into())
     }
 
-    /// What [`read`](Self::read) would give, if the driver has it in memory. A link then makes the only copy.
-    fn read_at_hand(&mut self, _range: FileRange) -> Result<Option<Parcel>> {
-        Ok(None)
+    /// As [`read`](Self::read), but hinted ranges that lie close by may come too, so that they need no call of their own.
+    /// What it gives is stale once those files change.
+    fn read_merged(&mut self, range: FileRange, form: Form, next: &[FileRange]) -> Result<Merged<Self::Transfer>> {
+        self.read(range.file, range.offset, range.length, form, next).map(Merged::from)
     }
 
     /// As [`read`](Self::read), with the bytes brought into memory.

@@ -8,7 +8,7 @@ use usbstack_storage::{Attributes, Entry, EntryKind, Error, ErrorKind, Result, T
 use super::{Local, failure, normalized, open_folder, or_dot, parent};
 use crate::copy::side::Source;
 use crate::path::{join, split_typed};
-use crate::stick::CHUNK;
+use crate::reader::CHUNK;
 use crate::walk::{Visited, sorted};
 
 /// The id of an entry that an argument named. Other local entries have 0.
@@ -93,7 +93,6 @@ impl Source for Local<'_> {
         &self,
         SourceFolder { descriptor, .. }: &SourceFolder,
         file: &Entry,
-        _: &[Entry],
         mut take: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
         let opened =
