@@ -21,13 +21,13 @@ demo: build
 
 # Run the tests that need no root, no QEMU and no outside files
 test *filter:
-    @tools/need cc:build-essential {{ disk_tools }}
+    @tools/need cc:build-essential {{ disk_tools }} ddrescuelog:gddrescue jq rsync xorriso xz:xz-utils zstd
     cargo test {{ all }} --no-fail-fast -- "$@"
     cargo run --release --locked --example embed
 
 # Run the long tests, and those with exfat-fuse, our FUSE mount and tshark; needs root or sudo
 test-long: build
-    @tools/need {{ disk_tools }} mount.exfat-fuse:exfat-fuse fusermount3:fuse3 losetup:mount rsync time tshark
+    @tools/need {{ disk_tools }} mount.exfat-fuse:exfat-fuse fusermount3:fuse3 losetup:mount rsync time tshark fls:sleuthkit
     cargo test {{ all }} --test long -- --skip gamepad_8khz::
     @# Alone, because it must keep up with 8000 reports a second.
     cargo test {{ all }} --test long gamepad_8khz::
@@ -36,7 +36,7 @@ test-long: build
 
 # Test against a real Linux kernel in QEMU; the first run needs root or sudo, on Debian
 test-kernel *modules: build
-    @tools/need {{ disk_tools }} fusermount3:fuse3 rsync ip:iproute2
+    @tools/need {{ disk_tools }} fusermount3:fuse3 rsync ip:iproute2 xorriso xz:xz-utils
     tools/test-kernel "$@"
 
 # Test with wac, cargo-component, wit-bindgen and clang, which it installs outside the checkout

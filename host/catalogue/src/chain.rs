@@ -10,6 +10,10 @@ pub const FILES: Application = Application { package: "usbstack:files", takes: "
 pub const MOUNT: Application = Application { package: "usbstack:mount", takes: "volume", gives: "files" };
 /// `repair`.
 pub const REPAIR: Application = Application { package: "usbstack:repair", takes: "repair", gives: "run" };
+/// `dump`, `flash` and the zeroing of `format --wipe`.
+pub const DISK: Application = Application { package: "usbstack:disk", takes: "block", gives: "run" };
+/// The second stick's side of a copy between two.
+pub const COPY_TARGET: Application = Application { package: "usbstack:copy-target", takes: "volume", gives: "run" };
 /// `gamepad`.
 pub const GAMEPAD: Application = Application { package: "usbstack:gamepad", takes: "gamepad", gives: "run" };
 /// `serial`.

@@ -8,6 +8,7 @@ use std::ffi::OsString;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command};
 
 use crate::context::{Common, StorageArgs};
+use crate::failure;
 use crate::invocation::Invocation;
 
 const ABOUT: &str = "USB drivers as sandboxed WebAssembly components. Start with `usbstack demo`.";
@@ -16,7 +17,21 @@ const AFTER_HELP: &str = "`usbstack COMMAND --help` lists a command's flags. Fla
 /// The whole tree, as help and completions show it.
 pub fn root(commands: impl IntoIterator<Item = Command>) -> Command {
     let root = Command::new("usbstack").version(env!("CARGO_PKG_VERSION")).about(ABOUT).after_help(AFTER_HELP);
-    root.subcommand_required(true).arg_required_else_help(true).subcommands(commands)
+    root.subcommand_required(true).arg_required_else_help(true).subcommands(commands.into_iter().map(with_json))
+}
+
+fn json_flag() -> Arg {
+    Arg::new("json").long("json").action(ArgAction::SetTrue)
+}
+
+/// Every command takes `--json`, if only for its errors.
+fn with_json(command: Command) -> Command {
+    let has_it = command.get_arguments().any(|flag| flag.get_id() == "json");
+    match has_it {
+        _ if command.has_subcommands() => command.mut_subcommands(with_json),
+        true => command,
+        false => command.arg(json_flag().help("Also give each error on stderr as a line of JSON").help_heading(None)),
+    }
 }
 
 /// Exits on bad usage.
@@ -32,7 +47,16 @@ pub fn parse(root: Command, words: Vec<OsString>) -> Invocation {
     if words.get(1).is_some_and(|name| name == "cp") {
         usbstack_files::args::escape_operands(&mut words);
     }
-    let whole = parser.get_matches_from(words);
+    let whole = parser.try_get_matches_from(&words).unwrap_or_else(|error| {
+        _ = error.print();
+        if error.use_stderr() && words.iter().take_while(|word| *word != "--").any(|word| word == "--json") {
+            let text = error.to_string();
+            let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+            failure::want_json();
+            failure::tell_programs("usage", Vec::from_iter(cause.split_whitespace()).join(" "));
+        }
+        std::process::exit(error.exit_code())
+    });
     let (mut command, mut matches, mut path) = (&root, whole.clone(), Vec::new());
     while let Some((name, inner)) = matches.remove_subcommand() {
         (command, matches) = (command.find_subcommand(&name).expect("clap chose it"), inner);
@@ -53,8 +77,7 @@ fn accepting(command: Command, shared: &Command) -> Command {
 
 /// Moves the command's words before all flags, so that one parser sees every flag.
 fn command_first(root: &Command, shared: &Command, mut words: Vec<OsString>) -> Vec<OsString> {
-    let json = Arg::new("json").long("json").action(ArgAction::SetTrue);
-    let leading = shared.clone().arg(json).allow_external_subcommands(true);
+    let leading = shared.clone().arg(json_flag()).allow_external_subcommands(true);
     let (mut command, mut moved) = (root, 0);
     while command.has_subcommands()
         && let Ok(matches) = leading.clone().try_get_matches_from(&words[moved..])

@@ -17,7 +17,7 @@ use usbstack_emulator::{Emulator, Parallel};
 
 const DEFAULT_SECTOR_SIZE: u32 = 512;
 
-#[derive(clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct EmulateArgs {
     /// Use an emulated stick that holds this disk image, in place of real devices
     #[arg(short, long, value_name = "IMAGE")]
@@ -114,6 +114,10 @@ fn sector_size() -> impl TypedValueParser<Value = u32> {
 }
 
 impl EmulateArgs {
+    pub fn of_image(image: PathBuf) -> Self {
+        Self { image: vec![image], ..Self::default() }
+    }
+
     pub fn is_given(&self) -> bool {
         !self.image.is_empty() || !self.emulate.is_empty()
     }

@@ -51,6 +51,10 @@ impl Invocation {
         A::from_arg_matches(&self.whole).unwrap_or_else(|error| error.exit())
     }
 
+    pub fn wants_json(&self) -> bool {
+        matches!(self.matches.try_get_one("json"), Ok(Some(true)))
+    }
+
     fn is_given(&self, flag: &Arg) -> bool {
         let id = flag.get_id().as_str();
         self.matches.try_get_raw(id).is_ok() && self.matches.value_source(id) == Some(ValueSource::CommandLine)
@@ -86,17 +90,23 @@ impl Invocation {
 impl Forwarded {
     /// Adds what the user gave for the arguments that `application` declares. Each flag needs a long name.
     pub fn and(mut self, invocation: &Invocation, application: &Command) -> Self {
+        let mut flags = Vec::new();
         for argument in application.get_arguments().filter(|argument| invocation.is_given(argument)) {
-            let values = invocation.matches.get_raw(argument.get_id().as_str()).into_iter().flatten();
+            let id = argument.get_id().as_str();
+            let values = invocation.matches.get_raw(id).into_iter().flatten();
             let values = values.map(|value| value.to_string_lossy().into_owned());
+            let (places, takes_values) =
+                (invocation.matches.indices_of(id).into_iter().flatten(), argument.get_action().takes_values());
             match argument.get_long() {
                 None => self.operands.extend(values),
-                Some(long) if argument.get_action().takes_values() => {
-                    self.flags.extend(values.map(|value| (long.into(), Some(value))))
+                Some(long) => {
+                    flags.extend(places.zip(values.map(|value| (long.into(), takes_values.then_some(value)))))
                 }
-                Some(long) => self.flags.push((long.into(), None)),
             }
         }
+        // The order counts between --include and --exclude.
+        flags.sort_by_key(|(place, _)| *place);
+        self.flags.extend(flags.into_iter().map(|(_, flag)| flag));
         self
     }
 
@@ -108,6 +118,11 @@ impl Forwarded {
     /// Gives a flag this value, whatever the user gave. `None` leaves it as it is.
     pub fn set(&mut self, flag: &str, value: Option<impl Display>) {
         value.into_iter().for_each(|value| self.put(flag, Some(value.to_string())));
+    }
+
+    /// Takes out what the user gave for these flags.
+    pub fn unset(&mut self, flags: &[&str]) {
+        self.flags.retain(|(known, _)| !flags.contains(&known.as_str()));
     }
 
     /// Asks for this volume, whatever the user gave.

@@ -7,7 +7,9 @@ mod commands;
 mod context;
 mod devices;
 mod emulate;
-mod hashing;
+mod failure;
+mod feed;
+mod frames;
 mod invocation;
 mod limits;
 mod pads;
@@ -41,21 +43,7 @@ const INTERRUPTED: Status = 130;
 const TRAPPED: Status = 134;
 
 fn main() -> ExitCode {
-    let status = commands::execute(std::env::args_os().collect()).unwrap_or_else(|error| {
-        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-            return SUCCESS;
-        }
-        if error.is::<trap::Interrupted>() {
-            return INTERRUPTED;
-        }
-        complain(advice::on_failure(&error));
-        match (error.is::<invocation::Usage>(), error.is::<trap::Trapped>()) {
-            (true, _) => USAGE,
-            (_, true) => TRAPPED,
-            _ => FAILURE,
-        }
-    });
-    status.into()
+    commands::execute(std::env::args_os().collect()).unwrap_or_else(|error| failure::report(&error)).into()
 }
 
 /// Writes one line on stderr. The message may quote a device or a component: it is made printable here.

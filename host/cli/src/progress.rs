@@ -1,4 +1,4 @@
-//! Draws the files application's progress as a bar, with its messages above.
+//! Draws an application's progress as a bar, with its messages above.
 
 use std::fmt;
 use std::io::{self, IsTerminal, Write};
@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{BinaryBytes, HumanDuration, ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
-use usbstack_files::args::Command;
 use usbstack_files::host;
 use usbstack_runtime::wasmtime_wasi::WasiCtxBuilder;
 
@@ -17,15 +16,10 @@ const REDRAW: Duration = Duration::from_millis(200);
 /// Longer than one read or write takes on the slowest bus.
 const STALL: Duration = Duration::from_secs(2);
 
-/// Shows a bar for a command that has one, if stderr is a terminal. It clears itself when the sandbox is dropped.
-///
-/// An application from before [`host::PROGRESS`] reports only `cp`, and only when it is given `--progress`.
-pub fn attach(wasi: &mut WasiCtxBuilder, command: &Command) -> Option<Bar> {
-    if !io::stderr().is_terminal() || !matches!(command, Command::Cp(_) | Command::Sum(_)) {
-        return None;
-    }
-    let bar = Bar::new();
-    let (on_stderr, on_stdout) = (bar.clone(), bar.clone());
+/// Shows a bar, if stderr is a terminal. It clears itself when the sandbox is dropped.
+pub fn attach(wasi: &mut WasiCtxBuilder) -> Option<Bar> {
+    let bar = Bar::on_terminal()?;
+    let on_stderr = bar.clone();
     wasi.env(host::PROGRESS, "1").stderr(Tap::new(false, move |text| {
         match report_in(text) {
             Some(report) => on_stderr.update(report),
@@ -33,13 +27,15 @@ pub fn attach(wasi: &mut WasiCtxBuilder, command: &Command) -> Option<Bar> {
         }
         Ok(())
     }));
-    if let Command::Cp(_) = command {
-        wasi.stdout(Tap::new(false, move |line| {
-            on_stdout.update(&String::from_utf8_lossy(line));
-            Ok(())
-        }));
-    }
     Some(bar)
+}
+
+/// An application from before [`host::PROGRESS`] reports only `cp`, on stdout, and only when it is given `--progress`.
+pub fn follow_stdout(wasi: &mut WasiCtxBuilder, bar: Bar) {
+    wasi.stdout(Tap::new(false, move |line| {
+        bar.update(&String::from_utf8_lossy(line));
+        Ok(())
+    }));
 }
 
 fn report_in(text: &[u8]) -> Option<&str> {
@@ -54,6 +50,11 @@ pub struct Bar {
 }
 
 impl Bar {
+    /// `None` unless stderr is a terminal.
+    pub fn on_terminal() -> Option<Self> {
+        io::stderr().is_terminal().then(Self::new)
+    }
+
     fn new() -> Self {
         let last_report = Arc::new(Mutex::new(None::<Instant>));
         let heard = last_report.clone();
@@ -77,10 +78,19 @@ impl Bar {
         let mut fields = report.trim_end_matches('\n').splitn(3, ' ');
         let mut number = || fields.next()?.parse().ok();
         let (Some(done), Some(total)) = (number(), number()) else { return };
+        self.show(done, total, fields.next().unwrap_or_default());
+    }
+
+    /// A `done` that is less than the last starts a new stage.
+    pub fn show(&self, done: u64, total: u64, in_hand: &str) {
         *self.last_report.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
-        self.drawn.set_length(total);
+        let is_jump = done < self.drawn.position() || self.drawn.length().is_none();
+        self.drawn.set_length(total.max(done));
         self.drawn.set_position(done);
-        self.drawn.set_message(usbstack_text::printable(fields.next().unwrap_or_default()).into_owned());
+        if is_jump {
+            self.drawn.reset_eta();
+        }
+        self.drawn.set_message(usbstack_text::printable(in_hand).into_owned());
     }
 
     pub fn print_above(&self, mut out: impl Write, text: &[u8]) -> io::Result<()> {

@@ -19,7 +19,7 @@ const SERVICE: &str = "_usbip._tcp.local.";
 const BROWSE_TIME: Duration = Duration::from_secs(2);
 const MAX_SERVERS: usize = 1024;
 
-#[derive(clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct RemoteArgs {
     /// Use the devices of a USB/IP server, such as `usbstack serve` or Linux's usbipd
     #[arg(long, value_name = "HOST[:PORT]")]

@@ -1,6 +1,7 @@
 //! Compiles a stack, and runs it on some devices.
 
 use std::cell::OnceCell;
+use std::thread;
 
 use anyhow::{Context as _, Result};
 use usbstack_runtime::wasmtime::component::Instance;
@@ -9,9 +10,10 @@ use usbstack_runtime::{Limits, Runtime, Sandbox, Settings};
 use usbstack_wasi_usb::{Grants, Rule, UsbCtx};
 
 use crate::devices::Devices;
+use crate::feed::Feed;
 use crate::limits::LimitArgs;
 use crate::parts::Loaded;
-use crate::{FAILURE, INTERRUPTED, Status, complain, signals, stats, trap};
+use crate::{FAILURE, Status, complain, failure, signals, stats, trap};
 
 /// Ends an added driver that reads for ever when it is asked about a volume. These could read 8 GB of tables.
 const MAX_TRIAL_TRANSFERS: u64 = 200_000;
@@ -25,6 +27,7 @@ pub struct Runner {
 pub struct Io {
     pub wasi: WasiCtxBuilder,
     pub stdin: bool,
+    feed: Option<Feed>,
 }
 
 /// A stack that has started, with Ctrl-C passed on to it.
@@ -40,7 +43,14 @@ impl Io {
     pub fn new(arguments: &[String]) -> Self {
         let mut wasi = Sandbox::wasi();
         wasi.args(arguments).inherit_stdout().inherit_stderr();
-        Self { wasi, stdin: false }
+        if failure::is_json_wanted() {
+            wasi.env(usbstack_app::JSON_ERRORS, "1");
+        }
+        Self { wasi, stdin: false, feed: None }
+    }
+
+    pub fn feed(&mut self, feed: Feed) {
+        self.wasi.stdin(self.feed.insert(feed).clone());
     }
 
     pub fn with_stdin(self) -> Self {
@@ -72,6 +82,7 @@ impl Runner {
         let usb = UsbCtx::new(devices.backend(), Grants::default().allow([Rule::All])).with_limits(self.limits.usb());
         let new = if io.stdin { Sandbox::with_stdin } else { Sandbox::new };
         let mut sandbox = new(runtime, io.wasi, usb, limits)?;
+        io.feed.inspect(|feed| feed.watch(sandbox.stop()));
         let signals = signals::stopping(sandbox.stop())?;
         let instance = sandbox.instantiate_with(&component, &stack.services);
         let instance = instance.map_err(|error| stack.unanswered_import().unwrap_or(error));
@@ -84,12 +95,37 @@ impl Runner {
         let Started { sandbox, instance, .. } = &mut started;
         let command = sandbox.command(instance).with_context(|| format!("cannot run {}", stack.name))?;
         let status = match sandbox.run(&command) {
-            Ok(FAILURE) if sandbox.stop().requested() => INTERRUPTED,
+            Ok(FAILURE) if sandbox.stop().requested() => failure::interrupted(),
             Ok(status) => status,
             Err(error) => trap::report(&error),
         };
         stats::print(stack, sandbox, instance);
         Ok(status)
+    }
+
+    /// Runs a command on another thread during `work`, which must make it end. Ctrl-C does not reach it.
+    /// `ended` is called as soon as it has.
+    pub fn run_beside(
+        &self,
+        stack: &Loaded,
+        devices: &Devices,
+        io: Io,
+        ended: impl FnOnce() + Send,
+        work: impl FnOnce() -> Result<Status>,
+    ) -> Result<Status> {
+        let Started { mut sandbox, instance, signals } = self.start(stack, devices, io)?;
+        drop(signals);
+        let command = sandbox.command(&instance).with_context(|| format!("cannot run {}", stack.name))?;
+        let (status, own) = thread::scope(|scope| {
+            let running = scope.spawn(|| {
+                let status = sandbox.run(&command).unwrap_or_else(|error| trap::report(&error));
+                ended();
+                status
+            });
+            (work(), running.join().unwrap_or(FAILURE))
+        });
+        stats::print(stack, &mut sandbox, &instance);
+        Ok(status?.max(own))
     }
 
     /// Starts a stack for `calls` alone. An interrupt is [`trap::Interrupted`], whatever the stack made of it.

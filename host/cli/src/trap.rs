@@ -3,7 +3,7 @@
 use usbstack_runtime::Stopped;
 use usbstack_runtime::wasmtime::{FrameInfo, WasmBacktrace};
 
-use crate::{INTERRUPTED, Status, TRAPPED, advice, complain};
+use crate::{Status, TRAPPED, advice, complain, failure};
 
 /// The user asked to stop, which needs no message.
 #[derive(Debug, thiserror::Error)]
@@ -36,9 +36,9 @@ fn describe(error: &anyhow::Error) -> String {
 /// Says what happened, and gives the exit code for that.
 pub fn report(error: &anyhow::Error) -> Status {
     if error.is::<Stopped>() {
-        return INTERRUPTED;
+        return failure::interrupted();
     }
-    complain(describe(error));
+    failure::fail("trap", describe(error));
     if std::env::var_os("USBSTACK_BACKTRACE").is_some_and(|value| !value.is_empty() && value != "0") {
         frames(error).iter().for_each(|frame| complain(format_args!("  in {}", frame.func_name().unwrap_or("?"))));
     }

@@ -52,6 +52,30 @@ impl Application {
         }))
     }
 
+    /// The text of `source` up to the last part that takes this application's interface, with the application in that
+    /// part's place. So one that takes `block` gets what the file system got. `None` if no part takes it.
+    pub fn in_place_of_user(self, file_name: &str, source: &str) -> Result<Option<String>, Error> {
+        let source = Source::new(file_name, source);
+        source.packages()?;
+        let document = source.parse()?;
+        let takes = |argument: &InstantiationArgument<'_>| matches!(argument, InstantiationArgument::Named(named) if named.name.as_str() == self.takes);
+        let users = document.statements.iter().filter_map(|statement| {
+            let Statement::Let(binding) = statement else { return None };
+            let new = source::instantiation_of(&document, &binding.expr)?;
+            let below = new.arguments.iter().find(|argument| takes(argument))?;
+            let InstantiationArgument::Named(below) = below else { return None };
+            Some((&source.text[range(below.expr.span)], binding, new))
+        });
+        let users = Vec::from_iter(users);
+        // File systems that stand side by side all go.
+        let first = users.last().and_then(|(last, ..)| users.iter().find(|(below, ..)| below == last));
+        Ok(first.map(|(_, binding, new)| {
+            let (package, end) = (range(new.package.span), range(new.span).end);
+            let (before, after) = (&source.text[..package.start], &source.text[package.end..end]);
+            format!("{before}{}{after};\nexport {}.{};\n", self.package, binding.id.string, self.gives)
+        }))
+    }
+
     fn replacing<'a>(self, old: &Self, document: &'a Document<'a>, exported: &'a Expr<'a>) -> Option<Vec<Edit>> {
         let new = source::instantiation_of(document, exported).filter(|new| new.package.name == old.package)?;
         let mut edits = vec![(range(new.package.span), self.package.into())];

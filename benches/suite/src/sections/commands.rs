@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use usbstack_testkit::Run;
+use usbstack_testkit::{Run, tool};
 use usbstack_workload::{Check, Content, Tree, Work};
 
 use crate::bench::{Bench, LARGE, TENTH};
@@ -56,10 +56,27 @@ impl Load {
 
 /// The built command on a stick, with a compile cache that stays warm.
 pub fn on_stick(bench: &Bench, image: &Image) -> Command {
+    on_image_file(bench, &image.path)
+}
+
+pub fn on_image_file(bench: &Bench, image: &Path) -> Command {
     let mut command = Command::new(binary::path());
-    command.arg("-i").arg(&image.path);
+    command.arg("-i").arg(image);
     command.env("USBSTACK_CACHE", bench.path("cache")).env("USBSTACK_DRIVERS", bench.path("no-drivers"));
     command
+}
+
+/// `command` under GNU time, for [`last_peak`].
+pub fn watching_memory(bench: &Bench, command: &Command) -> Command {
+    let mut timed = tool("time");
+    timed.args(["--format=%M", "--output"]).arg(bench.path("peak")).arg(command.get_program()).args(command.get_args());
+    timed.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    timed
+}
+
+/// In MB.
+pub fn last_peak(bench: &Bench) -> Result<f64> {
+    Ok(fs::read_to_string(bench.path("peak"))?.trim().parse::<f64>()? * 1024e-6)
 }
 
 pub fn seconds(work: impl FnOnce()) -> f64 {

@@ -9,10 +9,10 @@ use anyhow::{Context, Result};
 use usbstack_report::Bound::AtMost;
 use usbstack_report::Section;
 use usbstack_runtime::Runtime;
-use usbstack_testkit::{Run, tool};
+use usbstack_testkit::Run;
 use usbstack_workload::{Files, Work};
 
-use super::commands::{on_stick, verify_file};
+use super::commands::{last_peak, on_stick, verify_file, watching_memory};
 use super::row;
 use crate::bench::{Bench, LARGE, TENTH};
 use crate::image::{self, Pace};
@@ -29,13 +29,10 @@ pub fn run_alone(runtime: &Runtime, build: &str, image: &Path, job: &str) -> Res
     build.files(runtime, false)?.run_files(stick, &serde_json::from_str(job)?).map(drop)
 }
 
-/// In MB, by GNU time. The command's output goes to a scratch file called `output`.
+/// In MB. The command's output goes to a scratch file called `output`.
 fn peak(bench: &Bench, command: &Command, output: &str) -> Result<f64> {
-    let (mut timed, kibibytes) = (tool("time"), bench.path("peak"));
-    timed.args(["--format=%M", "--output"]).arg(&kibibytes).arg(command.get_program()).args(command.get_args());
-    timed.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    timed.stdout(File::create(bench.path(output))?).succeeds();
-    Ok(fs::read_to_string(kibibytes)?.trim().parse::<f64>()? * 1024e-6)
+    watching_memory(bench, command).stdout(File::create(bench.path(output))?).succeeds();
+    last_peak(bench)
 }
 
 pub fn measure(bench: &Bench) -> Result<Section> {

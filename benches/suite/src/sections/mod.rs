@@ -14,6 +14,7 @@ mod scaling;
 mod start;
 mod throughput;
 mod tools;
+mod whole_stick;
 
 use anyhow::Result;
 use usbstack_report::{Rounds, Section};
@@ -31,6 +32,8 @@ pub enum Topic {
     Peer,
     /// cp on each file system and transport
     Drivers,
+    /// dump, flash and cp --manifest, against the bus
+    WholeStick,
     /// One large file, read and written
     Large,
     /// A tree of small files, and random reads
@@ -55,6 +58,7 @@ impl Topic {
             Self::Tools => vec![tools::measure(bench)?],
             Self::Mount => vec![mount::measure(bench)?],
             Self::Drivers => vec![drivers::measure(bench)?],
+            Self::WholeStick => vec![whole_stick::measure(bench)?],
             Self::Large => vec![throughput::large(bench)?],
             Self::Small => vec![throughput::small(bench)?],
             Self::Links => {

@@ -66,7 +66,7 @@ pub fn large(bench: &Bench) -> Result<Section> {
     let (whole, at_usb2) = (bench.large_bytes(), bench.scaled(4 * MIB));
     let write = |bytes| Work::Write { file: LARGE.into(), bytes };
     let reading = compare(bench, "read, unpaced", 30, Unpaced, &read(whole))?;
-    let paced_reading = compare(bench, "read, USB 3", 10, Usb3, &read(whole))?;
+    let paced_reading = compare(bench, "read, USB 3", 10, Usb3, &read(whole / 2 / MIB * MIB))?;
     let slow_reading = compare(bench, "read, USB 2", 5, Usb2, &read(at_usb2))?;
     let writing = compare(bench, "write, unpaced", 10, Unpaced, &write(whole))?;
     let paced_writing = compare(bench, "write, USB 3", 10, Usb3, &write(whole / 2 / MIB * MIB))?;
@@ -87,7 +87,7 @@ pub fn large(bench: &Bench) -> Result<Section> {
     }
     section.text(
         "A 679 MB file, in requests of 1 MiB. To save time, some runs move only its start: \
-        half when writing at USB 3 pace, 128 MiB as lines, 16 MiB as bytes, and 4 MiB at USB 2 pace, where starting up weighs more.",
+        half at USB 3 pace, 128 MiB as lines, 16 MiB as bytes, and 4 MiB at USB 2 pace, where starting up weighs more.",
     );
     section.plot(plot("read-unpaced", "Reading, unpaced", "MB/s", 1.0, &reading)?);
     section.plot(plot("read-usb3", "Reading at USB 3 pace", "MB/s", 1.0, &paced_reading)?);

@@ -11,6 +11,7 @@ use clap::builder::{ArgPredicate, NonEmptyStringValueParser, StringValueParser};
 use clap::{Args, Parser, Subcommand};
 use usbstack_storage::{OpenOptions, Selector};
 
+pub use crate::filters::Filters;
 pub use crate::operands::escape_operands;
 use crate::operands::{NO_SOURCE, Source, moved_path, stick_path};
 
@@ -142,7 +143,24 @@ pub struct Cp {
     /// Copy folders and what is in them
     #[arg(short, short_alias = 'R', long)]
     pub recursive: bool,
-    /// A path on the stick starts with ::/
+    #[command(flatten)]
+    pub filters: Filters,
+    /// Print each file and folder as it is copied
+    #[arg(short, long)]
+    pub verbose: bool,
+    /// Pass over files that the target has
+    #[arg(short, long)]
+    pub no_clobber: bool,
+    /// Pass over files that the target has, unless the source is newer
+    #[arg(short, long)]
+    pub update: bool,
+    /// Afterwards read each copy back, and each source on a stick again, and compare
+    #[arg(long)]
+    pub verify: bool,
+    /// Keep a file that has bad sectors as NAME.salvaged.EXT, with zeros in their place
+    #[arg(long)]
+    pub salvage: bool,
+    /// A path on the stick starts with ::/, and may have wildcards; - is stdin
     #[arg(value_name = "SOURCE", required = true, value_parser = Source(StringValueParser::new()))]
     #[arg(default_value_if("target", ArgPredicate::IsPresent, NO_SOURCE))]
     pub sources: Vec<String>,

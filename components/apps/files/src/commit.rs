@@ -70,6 +70,10 @@ impl Commits {
         !self.in_doubt.is_empty()
     }
 
+    pub fn in_doubt(&self) -> &[String] {
+        &self.in_doubt
+    }
+
     /// After a flush has failed, tells which files survived.
     pub fn tell_outcome(&self) {
         for path in &self.in_doubt {

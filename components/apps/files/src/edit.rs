@@ -11,24 +11,26 @@ use crate::path::{StickPath, WILDCARDS, ends_in_separator, join};
 use crate::stick::{Stick, absent_as_none};
 use crate::time::Zone;
 use crate::walk::{Visited, check_depth, needs_recursion};
+use crate::wildcards::expand;
 
 pub fn mkdir<F: FileSystem>(stick: &Stick<F>, mkdir: &Mkdir, zone: &Zone) -> Result<()> {
     let create = |parent: &Entry, name: &str| stick.volume().create(parent.id, name, EntryKind::Directory, zone.now());
-    let with_parents = |path: &StickPath| {
-        path.names().iter().try_fold(stick.root(), |parent, name| match stick.lookup(&parent, name)? {
-            Some(folder) if folder.kind == EntryKind::Directory => Ok(folder),
-            _ => create(&parent, name),
-        })
-    };
     for path in mkdir.paths.iter().map(|argument| StickPath::parse(argument)) {
         let made = match path.split() {
-            _ if mkdir.parents => with_parents(&path),
+            _ if mkdir.parents => make_with_parents(stick, &path, zone),
             Some((parent, name)) => stick.resolve_parent(&parent, "; use -p").and_then(|parent| create(&parent, name)),
             None => Err(ErrorKind::Exists.because("it exists")),
         };
         stick.report.rescue(&path, made)?;
     }
     Ok(())
+}
+
+pub fn make_with_parents<F: FileSystem>(stick: &Stick<F>, path: &StickPath, zone: &Zone) -> Result<Entry> {
+    path.names().iter().try_fold(stick.root(), |parent, name| match stick.lookup(&parent, name)? {
+        Some(folder) if folder.kind == EntryKind::Directory => Ok(folder),
+        _ => stick.volume().create(parent.id, name, EntryKind::Directory, zone.now()),
+    })
 }
 
 /// What is to be deleted or moved must be named outright.
@@ -49,7 +51,7 @@ fn resolve_exactly<F: FileSystem>(stick: &Stick<F>, argument: &str) -> Result<En
 }
 
 pub fn rm<F: FileSystem>(stick: &Stick<F>, rm: &Rm) -> Result<()> {
-    for path in &rm.paths {
+    for path in &expand(stick, &rm.paths)? {
         let found = resolve_exactly(stick, path).and_then(|entry| match entry.kind {
             EntryKind::Directory if !rm.recursive => Err(needs_recursion()),
             _ => Ok(entry),
@@ -58,7 +60,7 @@ pub fn rm<F: FileSystem>(stick: &Stick<F>, rm: &Rm) -> Result<()> {
         match stick.report.rescue(path, found)? {
             Some(Some(entry)) => _ = remove(stick, &entry, path, 0, &mut Visited::default())?,
             Some(None) if path.contains(WILDCARDS) => {
-                complain(format_args!("warning: {path}: nothing was deleted; wildcards do not work on the stick"));
+                complain(format_args!("warning: {path}: nothing matches, so nothing was deleted"));
             }
             _ => {}
         }
@@ -95,11 +97,11 @@ pub fn case_clash(existing: &Entry, name: &str) -> Error {
 pub fn mv<F: FileSystem>(stick: &Stick<F>, mv: &Mv) -> Result<()> {
     let target = StickPath::parse(&mv.target);
     let mut moved = HashSet::new();
-    mv.sources.iter().try_for_each(|path| {
+    let sources = expand(stick, &mv.sources)?;
+    sources.iter().try_for_each(|path| {
         let mut attempt = || {
             let source = resolve_exactly(stick, path)?;
-            let must_be_folder =
-                mv.sources.len() > 1 || (ends_in_separator(&mv.target) && source.kind == EntryKind::File);
+            let must_be_folder = sources.len() > 1 || (ends_in_separator(&mv.target) && source.kind == EntryKind::File);
             let existing = absent_as_none(stick.resolve(&target))?;
             // A folder that names itself in another case is being renamed.
             let into = existing.filter(|found| found.kind == EntryKind::Directory && found.id != source.id);

@@ -5,6 +5,8 @@ mod cat;
 mod commit;
 mod copy;
 mod edit;
+mod filters;
+mod frames;
 mod hashing;
 #[doc(hidden)]
 pub mod host;
@@ -12,25 +14,43 @@ mod lookahead;
 mod ls;
 mod operands;
 mod path;
+mod pattern;
+#[doc(hidden)]
+pub mod peer;
 mod progress;
 mod reader;
 mod report;
+mod salvage;
 mod stick;
 mod sum;
 mod time;
 mod walk;
+mod wildcards;
 
 use usbstack_app::Status;
 use usbstack_storage::{Result, Volume};
 
 use args::{Arguments, Command};
 use progress::Progress;
-use report::Report;
-use stick::Stick;
 // Shared with the benchmarks, and no part of the API.
 #[doc(hidden)]
 pub use reader::{Reader, stream_file};
+use report::Report;
+use stick::Stick;
 use time::Zone;
+
+/// What the `disk` application and the command share with this one. It is no part of the API.
+#[doc(hidden)]
+pub mod shared {
+    pub use crate::copy::{MARKS, marked};
+    pub use crate::frames::Frames;
+    pub use crate::progress::Progress;
+    pub use crate::reader::CHUNK;
+    pub use crate::report::{Report, count};
+    pub use crate::salvage::{NARROW, read_around_faults};
+    pub use crate::sum::checksum_line;
+    pub use crate::time::Stopwatch;
+}
 
 pub fn run(volume: &impl Volume, arguments: Arguments) -> Status {
     let report = Report::default();
@@ -40,32 +60,28 @@ pub fn run(volume: &impl Volume, arguments: Arguments) -> Status {
 
 fn execute(volume: &impl Volume, arguments: &Arguments, report: &Report) -> Result<()> {
     let Arguments { disk, utc_offset, progress, command } = arguments;
-    // Gives whether all that was written is safe.
-    let with_stick = |work: &mut dyn FnMut(&Stick<_>) -> Result<()>| -> Result<bool> {
-        let stick = Stick::new(volume.open(disk.selector(), disk.options(command.writes()))?, report);
+    let open = |write| volume.open(disk.selector(), disk.options(write));
+    let with_stick = |work: &mut dyn FnMut(&Stick<_>) -> Result<()>| {
+        let stick = Stick::new(open(command.writes())?, report);
         report.ended(work(&stick));
         // What was done before a failure or an interrupt must reach the medium too.
-        Ok(!command.writes() || stick.finish())
-    };
-    let with_progress = |verb, mut progress: Progress, work: &dyn Fn(&Stick<_>, &mut Progress) -> Result<()>| {
-        let is_safe = with_stick(&mut |stick| work(stick, &mut progress))?;
-        if is_safe {
-            progress.summarize(verb, report);
+        if command.writes() {
+            stick.finish();
         }
         Ok(())
     };
-    let plainly = |work: &dyn Fn(&Stick<_>) -> Result<()>| with_stick(&mut |stick| work(stick)).map(drop);
     let zone = || Zone::local(*utc_offset);
     match command {
-        Command::Ls(ls) => plainly(&|stick| ls::run(stick, ls)),
-        Command::Cat(cat) => plainly(&|stick| cat::run(stick, cat)),
-        Command::Sum(sum) => with_progress("summed", Progress::new(false), &|stick, bar| sum::run(stick, sum, bar)),
-        Command::Cp(cp) => {
-            with_progress("copied", Progress::new(*progress), &|stick, bar| copy::run(stick, cp, &zone(), bar))
+        Command::Ls(ls) => with_stick(&mut |stick| ls::run(stick, ls)),
+        Command::Cat(cat) => with_stick(&mut |stick| cat::run(stick, cat)),
+        Command::Sum(sum) => {
+            let mut progress = Progress::new(false);
+            with_stick(&mut |stick| sum::run(stick, sum, &mut progress)).map(|()| progress.summarize("summed", report))
         }
-        Command::Mkdir(mkdir) => plainly(&|stick| edit::mkdir(stick, mkdir, &zone())),
-        Command::Rm(rm) => plainly(&|stick| edit::rm(stick, rm)),
-        Command::Mv(mv) => plainly(&|stick| edit::mv(stick, mv)),
+        Command::Cp(cp) => copy::run(&open, cp, &zone(), Progress::new(*progress), report),
+        Command::Mkdir(mkdir) => with_stick(&mut |stick| edit::mkdir(stick, mkdir, &zone())),
+        Command::Rm(rm) => with_stick(&mut |stick| edit::rm(stick, rm)),
+        Command::Mv(mv) => with_stick(&mut |stick| edit::mv(stick, mv)),
         Command::Format(format) => edit::format(volume, disk, format),
     }
 }

@@ -19,6 +19,7 @@ pub struct Lookahead {
     upcoming: Vec<Upcoming>,
     /// A hostile volume can name one folder many times.
     listed: HashSet<EntryId>,
+    is_selective: bool,
 }
 
 enum Upcoming {
@@ -48,6 +49,13 @@ impl Lookahead {
         Ok(listed)
     }
 
+    /// Keeps only the `wanted` entries of the folder just entered, and lists nothing ahead from now on.
+    pub fn select(&mut self, wanted: &[bool]) {
+        let entries = self.upcoming.split_off(self.upcoming.len().saturating_sub(wanted.len()));
+        self.upcoming.extend(entries.into_iter().zip(wanted.iter().rev()).filter_map(|(next, is)| is.then_some(next)));
+        self.is_selective = true;
+    }
+
     /// Notes that the walk has come to this file.
     pub fn reach(&mut self, file: EntryId) {
         self.skip_to(|next| matches!(next, Upcoming::File { id, .. } if *id == file));
@@ -60,7 +68,7 @@ impl Lookahead {
 
     /// Lists the coming folders, if one of them is among the next `window` entries.
     pub fn list_ahead(&mut self, window: usize, list: impl Fn(EntryId) -> Result<Listed>) -> Result<()> {
-        let (mut horizon, mut folders, mut distance) = (window, 0, 0);
+        let (mut horizon, mut folders, mut distance) = (if self.is_selective { 0 } else { window }, 0, 0);
         while distance < horizon.min(self.upcoming.len()) && folders < MAX_FOLDERS_AHEAD {
             distance += 1;
             let index = self.upcoming.len() - distance;

@@ -9,6 +9,7 @@ use crate::path::join;
 use crate::stick::Stick;
 use crate::time;
 use crate::walk::{sorted, walk};
+use crate::wildcards::expand;
 
 const ATTRIBUTES: [(Attributes, char, &str); 4] = [
     (Attributes::READ_ONLY, 'r', "read-only"),
@@ -18,8 +19,10 @@ const ATTRIBUTES: [(Attributes, char, &str); 4] = [
 ];
 
 pub fn run<F: FileSystem>(stick: &Stick<F>, ls: &Ls) -> Result<()> {
-    let mut printer = Printer { out: BufWriter::new(Output::stdout()), ls, started: false };
-    stick.for_each(&ls.paths, |path, entry| {
+    let paths = expand(stick, &ls.paths)?;
+    let has_headings = !ls.json && (ls.recursive || paths.len() > 1);
+    let mut printer = Printer { out: BufWriter::new(Output::stdout()), ls, has_headings, started: false };
+    stick.for_each(&paths, |path, entry| {
         let path = path.to_string();
         let printed = match entry.kind {
             EntryKind::File => printer.entry(&path, &path, &entry),
@@ -42,12 +45,13 @@ pub fn run<F: FileSystem>(stick: &Stick<F>, ls: &Ls) -> Result<()> {
 struct Printer<'a> {
     out: BufWriter<Output>,
     ls: &'a Ls,
+    has_headings: bool,
     started: bool,
 }
 
 impl Printer<'_> {
     fn folder(&mut self, path: &str, entries: &[Entry]) -> io::Result<()> {
-        if !self.ls.json && (self.ls.recursive || self.ls.paths.len() > 1) {
+        if self.has_headings {
             writeln!(self.out, "{}{}:", if self.started { "\n" } else { "" }, printable(path))?;
             self.started = true;
         }

@@ -27,7 +27,7 @@ pub fn moved_path(path: &str) -> Result<String, String> {
 /// To find the last source clap looks one word ahead, and takes such a word for a flag even there.
 pub fn escape_operands(words: &mut [OsString]) {
     for operand in words.iter_mut().skip_while(|word| *word != "--").skip(1) {
-        if operand.as_encoded_bytes().starts_with(b"-") {
+        if operand.as_encoded_bytes().starts_with(b"-") && operand != "-" {
             *operand = [OsStr::new("./"), operand].into_iter().collect();
         }
     }

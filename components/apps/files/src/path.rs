@@ -3,7 +3,7 @@ use std::fmt;
 use crate::args::on_stick;
 
 /// A shell leaves these as they are in a path on the stick, since it finds no such local file.
-pub const WILDCARDS: [char; 2] = ['*', '?'];
+pub const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 /// A path on the stick, from its root.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,6 +26,11 @@ impl StickPath {
 
     pub fn names(&self) -> &[String] {
         &self.0
+    }
+
+    /// The path of a name in this folder.
+    pub fn child(&self, name: &str) -> Self {
+        Self([&self.0[..], &[name.into()]].concat())
     }
 
     /// The parent and the last name. `None` for the root.

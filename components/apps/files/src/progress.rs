@@ -1,9 +1,9 @@
-//! How far `cp` or `sum` has come, for a program or for the `usbstack` command's bar.
+//! How far a long command has come, for a program or for the `usbstack` command's bar.
 
 use std::io::Write;
 
 use bytesize::ByteSize;
-use usbstack_app::{Output, complain, printable};
+use usbstack_app::{Output, complain, printable, variable};
 
 use crate::host;
 use crate::report::{Report, count};
@@ -36,7 +36,7 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(print_numbers: bool) -> Self {
-        let style = match host::variable(host::PROGRESS) {
+        let style = match variable(host::PROGRESS) {
             Some(_) => Style::Bar(Output::stderr()),
             None if print_numbers => Style::Numbers(Output::stdout()),
             None => Style::Hidden,
@@ -52,6 +52,17 @@ impl Progress {
 
     pub fn expect(&mut self, bytes: u64) {
         self.total = self.total.saturating_add(bytes);
+    }
+
+    /// These bytes were expected, and need not move after all.
+    pub fn spare(&mut self, bytes: u64) {
+        self.total = self.total.saturating_sub(bytes);
+    }
+
+    /// For work that has stages in place of files.
+    pub fn show_stage(&mut self, name: &str, done: u64, total: u64) {
+        (self.done, self.total) = (done, total);
+        self.begin_file(name);
     }
 
     pub fn begin_file(&mut self, path: &str) {
@@ -88,16 +99,21 @@ impl Progress {
 
     /// Ends a bar with a line such as "copied 3 files, 8.0 MiB, in 0.2 s (38.1 MiB/s)".
     pub fn summarize(&self, verb: &str, report: &Report) {
+        let (files, size) = (count(self.finished.0, "file"), ByteSize(self.finished.1));
+        self.summarize_as(&format!("{verb} {files}, {size}"), self.finished.1, report);
+    }
+
+    /// As [`summarize`](Self::summarize), for work that moved `bytes`.
+    pub fn summarize_as(&self, work: &str, bytes: u64, report: &Report) {
         if !matches!(self.style, Style::Bar(_)) || self.path.is_empty() {
             return;
         }
-        let (files, size) = (count(self.finished.0, "file"), ByteSize(self.finished.1));
         let seconds = self.started.elapsed().as_secs_f64();
-        let speed = ByteSize((self.done as f64 / seconds.max(0.001)) as u64);
+        let speed = ByteSize((bytes as f64 / seconds.max(0.001)) as u64);
         let problems = match report.problems() {
             0 => String::new(),
             problems => format!(", with {}", count(problems, "problem")),
         };
-        complain(format_args!("{verb} {files}, {size}, in {seconds:.1} s ({speed}/s){problems}"));
+        complain(format_args!("{work}, in {seconds:.1} s ({speed}/s){problems}"));
     }
 }

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 
 use usbstack_storage::{
-    Data, Entry, EntryId, EntryKind, Error, ErrorKind, FileRange, FileSystem, Form, MAX_FOLDER_ENTRIES, MAX_HINTS,
-    Merged, Place, Result,
+    Chunk, Data, Entry, EntryId, EntryKind, Error, ErrorKind, FileRange, FileSystem, Form, MAX_FOLDER_ENTRIES,
+    MAX_HINTS, Merged, Place, Result,
 };
 
 use crate::lookahead::{Listed, Lookahead};
@@ -15,6 +15,8 @@ use crate::report::ends_the_command;
 pub const CHUNK: u32 = 1 << 20;
 /// Enough for a transport that queues commands.
 const HINTED_BYTES: u32 = 4 * CHUNK;
+/// While reads are not being merged, more hints than this would only cost time.
+const FEW_HINTS: usize = 16;
 
 /// Reads the files of one depth-first walk, during which none of them may change.
 pub struct Reader {
@@ -22,6 +24,7 @@ pub struct Reader {
     arrange: fn(&mut [Entry]),
     lookahead: Lookahead,
     batch: Option<Batch>,
+    most_hints: usize,
 }
 
 /// A merged read, and the parts of files in it that are still to be taken.
@@ -33,12 +36,18 @@ struct Batch {
 impl Reader {
     /// `arrange` puts a folder's entries in the order of the walk.
     pub fn new(form: Form, arrange: fn(&mut [Entry])) -> Self {
-        Self { form, arrange, lookahead: Lookahead::default(), batch: None }
+        Self { form, arrange, lookahead: Lookahead::default(), batch: None, most_hints: MAX_HINTS }
     }
 
     /// The entries of the folder that the walk enters.
     pub fn enter(&mut self, volume: &RefCell<impl FileSystem>, folder: EntryId) -> Result<Listed> {
         self.lookahead.enter(folder, |folder| list_arranged(volume, folder, self.arrange))
+    }
+
+    /// Says which entries of the folder just entered will be read. A walk that calls this does so for each folder,
+    /// and no later folder is listed ahead, since it is not yet known what is wanted there.
+    pub fn select(&mut self, wanted: &[bool]) {
+        self.lookahead.select(wanted);
     }
 
     /// Passes a file's bytes to `take`.
@@ -75,23 +84,34 @@ impl Reader {
     /// The rest of the file, and then the files that follow.
     fn hints(&mut self, volume: &RefCell<impl FileSystem>, file: &Entry, offset: u64) -> Result<Vec<FileRange>> {
         if file.size - offset <= (CHUNK + HINTED_BYTES).into() {
-            self.lookahead.list_ahead(MAX_HINTS, |folder| list_arranged(volume, folder, self.arrange))?;
+            self.lookahead.list_ahead(self.most_hints, |folder| list_arranged(volume, folder, self.arrange))?;
         }
-        let later = self.lookahead.files(2 * MAX_HINTS).flat_map(|(file, size)| ranges(file, size, 0));
+        let later = self.lookahead.files(2 * self.most_hints).flat_map(|(file, size)| ranges(file, size, 0));
         let mut hinted = 0;
         let within_budget = |range: &FileRange| {
             hinted += range.length;
             hinted - range.length < HINTED_BYTES
         };
-        Ok(ranges(file.id, file.size, offset).skip(1).chain(later).take(MAX_HINTS).take_while(within_budget).collect())
+        Ok(ranges(file.id, file.size, offset)
+            .skip(1)
+            .chain(later)
+            .take(self.most_hints)
+            .take_while(within_budget)
+            .collect())
     }
 
     /// `None` if the bytes came in a new batch.
     fn fetch(&mut self, volume: &mut impl FileSystem, now: FileRange, next: &[FileRange]) -> Result<Option<Data>> {
         // Its memory can then take the new bytes, while the processor's cache still has it.
         self.batch.take_if(|batch| batch.places.is_empty());
-        if now.length < CHUNK && !next.is_empty() {
+        self.most_hints = FEW_HINTS;
+        // By value, the slack between the files would be copied too.
+        if self.form == Form::Held && now.length < CHUNK && !next.is_empty() {
             let Merged { chunk, places } = volume.read_merged(now, self.form, next)?;
+            // Bytes where a handle was asked for may be from a merged read that the driver keeps.
+            if !matches!(chunk, Chunk::Held { .. }) || !places.is_empty() {
+                self.most_hints = MAX_HINTS;
+            }
             match chunk.into_data()? {
                 Some(data) if places.is_empty() => return Ok(Some(data)),
                 Some(data) => {

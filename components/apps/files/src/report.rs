@@ -1,17 +1,22 @@
 //! Which failures end a command, and which cost only one file.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 use std::io;
 
-use usbstack_app::{FAILURE, SUCCESS, Status, complain};
+use usbstack_app::{FAILURE, SUCCESS, Status, error_line, fail, kind_name, variable};
 use usbstack_storage::{Error, ErrorKind, Result};
+
+use crate::frames::Frames;
+use crate::host::{self, Frame};
 
 #[derive(Default)]
 pub struct Report {
     problems: Cell<u64>,
     /// An error is on its way up, and already names its path.
     ending: Cell<bool>,
+    /// That path.
+    ended_at: RefCell<Option<String>>,
     /// Whoever read our output has had enough, which is no failure.
     reader_left: Cell<bool>,
 }
@@ -27,15 +32,28 @@ pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-fn about(path: impl Display, error: Error) -> Error {
-    let path = path.to_string();
-    error.context(if path.is_empty() { "\"\"" } else { &path })
+fn about(path: &str, error: Error) -> Error {
+    error.context(if path.is_empty() { "\"\"" } else { path })
 }
 
 impl Report {
-    pub fn problem(&self, message: impl Display) {
+    pub fn problem(&self, error: Error) {
+        self.tell(None, &error);
+    }
+
+    pub fn problem_at(&self, path: impl Display, error: Error) {
+        let path = path.to_string();
+        self.tell(Some(&path), &about(&path, error));
+    }
+
+    fn tell(&self, path: Option<&str>, error: &Error) {
         self.problems.update(|problems| problems + 1);
-        complain(message);
+        let kind = kind_name(error.kind);
+        fail(&kind, path, error);
+        if let Some(mut manifest) = variable(host::MANIFEST).and_then(|_| Frames::new()) {
+            // The host knows if it cannot write the manifest.
+            _ = manifest.send(Frame::Record, error_line(&kind, path, error).as_bytes());
+        }
     }
 
     pub fn problems(&self) -> u64 {
@@ -49,7 +67,7 @@ impl Report {
     }
 
     pub fn skipped(&self, folder: &str, reasons: Vec<Error>) {
-        reasons.into_iter().for_each(|reason| self.problem(reason.context(folder)));
+        reasons.into_iter().for_each(|reason| self.problem_at(folder, reason));
     }
 
     /// Reports a failure that concerns only `path`, so that the caller can go on. Passes any other up.
@@ -57,14 +75,15 @@ impl Report {
         match result {
             Ok(value) => Ok(Some(value)),
             Err(error) if error.kind == ErrorKind::Interrupted || self.ending.get() => Err(error),
-            // These read as if they cost only one file.
-            Err(error) if matches!(error.kind, ErrorKind::Timeout | ErrorKind::NotReady | ErrorKind::NoSpace) => {
-                Err(self
-                    .fatal(error.kind.because(format!("{}; nothing after it was tried", about(path, error.clone())))))
+            Err(error) if ends_the_command(&error) => {
+                // These read as if they cost only one file.
+                let is_unclear = matches!(error.kind, ErrorKind::Timeout | ErrorKind::NotReady | ErrorKind::NoSpace);
+                let mut error = about(self.ended_at.borrow_mut().insert(path.to_string()), error);
+                error.message += if is_unclear { "; nothing after it was tried" } else { "" };
+                Err(self.fatal(error))
             }
-            Err(error) if ends_the_command(&error) => Err(self.fatal(about(path, error))),
             Err(error) => {
-                self.problem(about(path, error));
+                self.problem_at(path, error);
                 Ok(None)
             }
         }
@@ -74,7 +93,7 @@ impl Report {
     pub fn printed(&self, result: io::Result<()>) -> Result<()> {
         result.map_err(|error| {
             self.reader_left.set(error.kind() == io::ErrorKind::BrokenPipe);
-            ErrorKind::Interrupted.because(format!("cannot write to stdout: {error}"))
+            self.fatal(ErrorKind::Other.because(format!("cannot write to stdout: {error}")))
         })
     }
 
@@ -83,7 +102,7 @@ impl Report {
         if let Err(error) = result
             && !self.reader_left.get()
         {
-            self.problem(error);
+            self.tell(self.ended_at.borrow().as_deref(), &error);
         }
     }
 

@@ -8,6 +8,7 @@ use crate::lookahead::Listed;
 use crate::path::{StickPath, WILDCARDS};
 use crate::reader::{self, CHUNK, Reader, ends_early};
 use crate::report::{Report, ends_the_command};
+use crate::salvage::read_around_faults;
 
 const SECTOR: u32 = 512;
 
@@ -60,7 +61,7 @@ impl<'a, F: FileSystem> Stick<'a, F> {
             Err(error) => {
                 commits.flush_failed();
                 let what = if commits.has_safe_files() { "since its last flush " } else { "" };
-                self.report.problem(format_args!("{error}; what this command wrote {what}may be lost"));
+                self.report.problem(error.kind.because(format!("{error}; what this command wrote {what}may be lost")));
             }
         }
         let is_safe = flushed.is_ok() && !commits.has_doubts();
@@ -77,8 +78,7 @@ impl<'a, F: FileSystem> Stick<'a, F> {
     }
 
     pub fn root(&self) -> Entry {
-        let (id, attributes, times) = (self.volume().info().root, Attributes::empty(), Times::default());
-        Entry { id, name: String::new(), kind: EntryKind::Directory, size: 0, attributes, times }
+        root_of(&*self.volume())
     }
 
     pub fn lookup(&self, folder: &Entry, name: &str) -> Result<Option<Entry>> {
@@ -91,7 +91,7 @@ impl<'a, F: FileSystem> Stick<'a, F> {
     pub fn resolve(&self, path: &StickPath) -> Result<Entry> {
         path.names().iter().try_fold(self.root(), |folder, name| {
             self.lookup(&folder, name)?.ok_or_else(|| {
-                let hint = if name.contains(WILDCARDS) { "; wildcards do not work on the stick" } else { "" };
+                let hint = if name.contains(WILDCARDS) { ", and nothing matches it as a pattern" } else { "" };
                 ErrorKind::NotFound.because(format!("no such file or folder{hint}"))
             })
         })
@@ -139,6 +139,11 @@ impl<'a, F: FileSystem> Stick<'a, F> {
         self.reader.replace(Reader::new(Form::Held, arrange));
     }
 
+    /// See [`Reader::select`].
+    pub fn select(&self, wanted: &[bool]) {
+        self.reader.borrow_mut().select(wanted);
+    }
+
     /// As [`entries`](Self::entries), for the folder that the walk enters.
     pub fn enter(&self, folder: EntryId) -> Result<Listed> {
         self.reader.borrow_mut().enter(&self.volume, folder)
@@ -166,6 +171,21 @@ impl<'a, F: FileSystem> Stick<'a, F> {
         }
         result
     }
+
+    /// Passes on a file from `offset`, with zeros for its bad sectors, and gives how many bytes those are.
+    pub fn salvage(&self, file: &Entry, offset: u64, take: impl FnMut(&[u8]) -> Result<()>) -> Result<u64> {
+        let sector = self.volume().info().disk.block_size;
+        let read = |offset, length| match self.volume().read_data(file.id, offset, length, Form::Held, &[])? {
+            data if data.is_empty() => Err(ends_early(file, offset)),
+            data => Ok(data),
+        };
+        read_around_faults(offset..file.size, sector, read, take)
+    }
+}
+
+pub fn root_of(volume: &impl FileSystem) -> Entry {
+    let (id, attributes, times) = (volume.info().root, Attributes::empty(), Times::default());
+    Entry { id, name: String::new(), kind: EntryKind::Directory, size: 0, attributes, times }
 }
 
 pub fn absent_as_none<T>(result: Result<T>) -> Result<Option<T>> {

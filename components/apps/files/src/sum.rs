@@ -10,15 +10,16 @@ use crate::path::join;
 use crate::progress::Progress;
 use crate::stick::Stick;
 use crate::walk::{files_first, needs_recursion, walk};
+use crate::wildcards::expand;
 
 pub fn run<F: FileSystem>(stick: &Stick<F>, sum: &Sum, progress: &mut Progress) -> Result<()> {
+    let paths = expand(stick, &sum.paths)?;
     if progress.is_shown() {
-        for path in &sum.paths {
+        for path in &paths {
             progress.expect(size_on_stick(stick, path, sum.recursive)?);
         }
     }
     let (mut hashing, for_terminal) = (Hashing::new(), get_terminal_stdout().is_some());
-    stick.report.printed(hashing.announce())?;
     let mut print = |path: &str, file: &Entry| {
         stick.report.printed(hashing.begin())?;
         progress.begin_file(path);
@@ -43,7 +44,7 @@ pub fn run<F: FileSystem>(stick: &Stick<F>, sum: &Sum, progress: &mut Progress) 
             line + "\n"
         }))
     };
-    stick.for_each(&sum.paths, |path, top| {
+    stick.for_each(&paths, |path, top| {
         stick.begin_walk(files_first);
         if top.kind == EntryKind::File {
             return print(&path.to_string(), &top);
@@ -74,7 +75,7 @@ fn is_spelled_out(character: char) -> bool {
 }
 
 /// A line that `sha256sum -c` checks. It passes over one with any escape but its own three.
-fn checksum_line(digest: &str, path: &str) -> String {
+pub fn checksum_line(digest: &str, path: &str) -> String {
     // It would read stdin for the one, and pass over the other.
     if matches!(path, "-" | "") {
         return format!("{digest}  ./{path}");

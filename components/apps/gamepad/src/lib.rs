@@ -7,7 +7,7 @@ mod session;
 use std::io;
 
 use usbstack_app::wasip2::cli::terminal_stdout::get_terminal_stdout;
-use usbstack_app::{FAILURE, Output, SUCCESS, Status, complain};
+use usbstack_app::{FAILURE, Output, SUCCESS, Status, complain, fail, kind_name};
 use usbstack_input::{ErrorKind, Gamepad};
 
 pub use event::Event;
@@ -57,8 +57,8 @@ pub fn main(driver: &impl Gamepad, arguments: &Arguments) -> Status {
         Stop::NoPad => return NO_PAD,
         Stop::Driver(error) if error.kind == ErrorKind::Interrupted => {}
         Stop::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => return SUCCESS,
-        Stop::Driver(error) => complain(error),
-        Stop::Output(error) => complain(format_args!("cannot write to stdout: {error}")),
+        Stop::Driver(error) => fail(&kind_name(error.kind), None, error),
+        Stop::Output(error) => fail("io", None, format_args!("cannot write to stdout: {error}")),
     }
     FAILURE
 }

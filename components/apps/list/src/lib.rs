@@ -7,7 +7,7 @@ mod text;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use usbstack_app::{FAILURE, Output, SUCCESS, Status, complain, printable_json};
+use usbstack_app::{FAILURE, Output, SUCCESS, Status, complain, fail, printable_json};
 use usbstack_usb::bindings::wasi::usb::hotplug::{self, Event};
 use usbstack_usb::{Device, Error, Host, Wasi};
 
@@ -43,8 +43,8 @@ pub fn run(arguments: Arguments) -> Status {
     match list(&arguments) {
         Ok(()) | Err(Failure::Usb(Error::Interrupted)) => return SUCCESS,
         Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => return SUCCESS,
-        Err(Failure::Output(error)) => complain(format_args!("cannot write to stdout: {error}")),
-        Err(Failure::Usb(error)) => complain(format_args!("cannot list devices: {}", error.cause())),
+        Err(Failure::Output(error)) => fail("io", None, format_args!("cannot write to stdout: {error}")),
+        Err(Failure::Usb(error)) => fail("other", None, format_args!("cannot list devices: {}", error.cause())),
     }
     FAILURE
 }

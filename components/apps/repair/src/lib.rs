@@ -5,7 +5,7 @@ mod report;
 use std::io::{ErrorKind, Write};
 
 use usbstack_app::wasip2::clocks::wall_clock;
-use usbstack_app::{FAILURE, Output, Status, complain};
+use usbstack_app::{FAILURE, Output, Status, fail, kind_name};
 use usbstack_files::args::DiskArgs;
 use usbstack_storage::{Repair, RepairOptions, Timestamp};
 
@@ -47,7 +47,7 @@ pub fn run(driver: &impl Repair, arguments: Arguments) -> Status {
     let report = match driver.repair(disk.selector(), RepairOptions { dry_run, now, max_transfer: disk.max_transfer }) {
         Ok(report) => report,
         Err(error) => {
-            complain(format_args!("cannot repair: {error}"));
+            fail(&kind_name(error.kind), None, format_args!("cannot repair: {error}"));
             return FAILURE;
         }
     };
@@ -56,12 +56,12 @@ pub fn run(driver: &impl Repair, arguments: Arguments) -> Status {
     if let Err(error) = out.write_all(text.as_bytes()).and_then(|()| out.flush())
         && error.kind() != ErrorKind::BrokenPipe
     {
-        complain(format_args!("cannot write to stdout: {error}"));
+        fail("io", None, format_args!("cannot write to stdout: {error}"));
         return FAILURE;
     }
     let verdict = Verdict::of(&report, dry_run);
     if verdict == Verdict::Damaged {
-        complain("not all could be mended; copy off what matters with `usbstack cp -r ::/ FOLDER`");
+        fail("damaged", None, "not all could be mended; copy off what matters with `usbstack cp -r ::/ FOLDER`");
     }
     verdict.status()
 }

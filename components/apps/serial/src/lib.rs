@@ -6,7 +6,7 @@ mod stdin;
 
 use std::io::{self, Write};
 
-use usbstack_app::{FAILURE, Output, SUCCESS, Status, complain};
+use usbstack_app::{FAILURE, Output, SUCCESS, Status, complain, fail, kind_name};
 use usbstack_serial::{ControlLines, Error, ErrorKind, Port, PortId, Serial};
 
 pub use arguments::Arguments;
@@ -33,9 +33,9 @@ pub fn main(driver: &impl Serial, arguments: &Arguments) -> Status {
         Ok(()) => return SUCCESS,
         Err(Failure::Port(error)) if error.kind == ErrorKind::Interrupted => {}
         Err(Failure::Stdout(error)) if error.kind() == io::ErrorKind::BrokenPipe => return SUCCESS,
-        Err(Failure::Port(error)) => complain(error),
-        Err(Failure::Stdin(error)) => complain(format_args!("cannot read stdin: {error}")),
-        Err(Failure::Stdout(error)) => complain(format_args!("cannot write to stdout: {error}")),
+        Err(Failure::Port(error)) => fail(&kind_name(error.kind), None, error),
+        Err(Failure::Stdin(error)) => fail("io", None, format_args!("cannot read stdin: {error}")),
+        Err(Failure::Stdout(error)) => fail("io", None, format_args!("cannot write to stdout: {error}")),
     }
     FAILURE
 }

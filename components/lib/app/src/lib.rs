@@ -3,14 +3,18 @@
 #![deny(missing_docs)]
 
 mod advice;
+mod failure;
+mod input;
 mod output;
 
 use std::fmt::Display;
 use std::io::Write;
 
 pub use advice::with_advice;
+pub use failure::{JSON_ERRORS, error_line, fail, kind_name};
+pub use input::Input;
 pub use output::Output;
-pub use usbstack_text::{is_same_text, printable, printable_json};
+pub use usbstack_text::{folded, is_same_text, printable, printable_json};
 pub use wasip2;
 
 /// An exit code.
@@ -80,4 +84,9 @@ pub fn run_with<A>(
 pub fn complain(message: impl Display) {
     // With stderr gone there is nowhere left to report to.
     _ = Output::stderr().write_all(format!("usbstack: {}\n", printable(&with_advice(message))).as_bytes());
+}
+
+/// The value of an environment variable.
+pub fn variable(name: &str) -> Option<String> {
+    wasip2::cli::environment::get_environment().into_iter().find_map(|(key, value)| (key == name).then_some(value))
 }

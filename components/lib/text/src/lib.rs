@@ -42,6 +42,11 @@ pub fn is_same_text(one: &str, other: &str) -> bool {
     one == other || one.nfd().eq(other.nfd())
 }
 
+/// `text` in one case and one normal form, for comparisons that ignore both.
+pub fn folded(text: &str) -> String {
+    text.to_lowercase().replace('ς', "σ").nfc().collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,9 +1,12 @@
 //! The GUID partition table (UEFI 2.10, section 5.3).
 
+use std::ops::Range;
+
 use usbstack_storage::{BLOCK_SIZES, Disk, Error, ErrorKind, Result};
 use zerocopy::little_endian::{U32, U64};
-use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
+use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout, Unaligned};
 
+use crate::mbr;
 use crate::table::{self, EFI_SYSTEM, Partition, Table};
 use crate::unit::{Unit, blocks};
 
@@ -11,6 +14,9 @@ const SIGNATURE: [u8; 8] = *b"EFI PART";
 const PRIMARY_LBA: u64 = 1;
 /// 8,192 entries. Tools make 128.
 const MAX_ARRAY_BYTES: u64 = 1 << 20;
+/// 5.3.1: the least that a table may reserve.
+pub const NEW_ARRAY_BYTES: u32 = 16 << 10;
+const REVISION_1_0: u32 = 0x0001_0000;
 /// Attribute bit 0: the platform needs this partition to work.
 const REQUIRED: u64 = 1;
 /// Attribute bits 62 and 63, which Microsoft defines: hidden, and not to be mounted unasked.
@@ -180,6 +186,10 @@ impl Replica {
         if let Some(Ok((entry, _))) = slots.nth(index).map(Entry::mut_from_prefix) {
             entry.partition_type_guid = kind;
         }
+        self.write(unit)
+    }
+
+    fn write<D: Disk>(mut self, unit: &mut Unit<D>) -> Result<()> {
         self.head.header.partition_entry_array_crc32 = crc32fast::hash(self.entry_bytes()).into();
         self.head.seal();
         unit.write(self.head.header.partition_entry_lba.get(), &self.array)?;
@@ -240,4 +250,43 @@ pub fn set_basic_data<D: Disk>(unit: &mut Unit<D>, index: usize) -> Result<()> {
             Err(damaged(&format!("cannot set the partition's type: one copy of the GPT {fault}; repair it with gdisk")))
         }
     }
+}
+
+/// Writes a table with one data partition. Its two GUIDs are made from `random`.
+pub fn create<D: Disk>(unit: &mut Unit<D>, span: Range<u64>, random: &[u8; 32]) -> Result<()> {
+    // RFC 9562, 5.4: version 4.
+    let random_guid =
+        |bytes: [u8; 16]| guid(u128::from_be_bytes(bytes) & !(0xF << 76 | 0b11 << 62) | 4 << 76 | 0b10 << 62);
+    let (halves, _) = random.as_chunks();
+    let entry = Entry {
+        partition_type_guid: BASIC_DATA,
+        unique_partition_guid: random_guid(halves[0]),
+        starting_lba: span.start.into(),
+        ending_lba: (span.end - 1).into(),
+        ..Entry::new_zeroed()
+    };
+    let mut array = entry.as_bytes().to_vec();
+    array.resize(NEW_ARRAY_BYTES as usize, 0);
+    let (last, array_blocks) = (blocks(&unit.info) - 1, u64::from(NEW_ARRAY_BYTES / unit.info.block_size));
+    for (my_lba, alternate_lba, array_lba) in
+        [(last, PRIMARY_LBA, last - array_blocks), (PRIMARY_LBA, last, PRIMARY_LBA + 1)]
+    {
+        let header = Header {
+            signature: SIGNATURE,
+            revision: REVISION_1_0.into(),
+            header_size: (size_of::<Header>() as u32).into(),
+            my_lba: my_lba.into(),
+            alternate_lba: alternate_lba.into(),
+            first_usable_lba: (PRIMARY_LBA + 1 + array_blocks).into(),
+            last_usable_lba: (last - array_blocks - 1).into(),
+            disk_guid: random_guid(halves[1]),
+            partition_entry_lba: array_lba.into(),
+            number_of_partition_entries: (NEW_ARRAY_BYTES / size_of::<Entry>() as u32).into(),
+            size_of_partition_entry: (size_of::<Entry>() as u32).into(),
+            ..Header::new_zeroed()
+        };
+        let head = HeaderBlock { header, block: vec![0; unit.info.block_size as usize] };
+        Replica { head, array: array.clone() }.write(unit)?;
+    }
+    mbr::protect_gpt(unit)
 }

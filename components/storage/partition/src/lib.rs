@@ -5,6 +5,7 @@
 mod gpt;
 mod layout;
 mod mbr;
+mod new_table;
 mod table;
 mod unit;
 mod window;
@@ -12,6 +13,7 @@ mod window;
 use usbstack_storage::{Block, DiskId, DiskInfo, Error, ErrorKind, OpenOptions, Result, Selector};
 
 pub use layout::{Layout, Listed};
+pub use new_table::{NewTable, Scheme};
 use table::Table;
 use unit::Unit;
 pub use window::Window;

@@ -4,13 +4,19 @@ use std::ops::Range;
 
 use usbstack_storage::{Disk, ErrorKind, Result};
 use zerocopy::little_endian::U32;
-use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
+use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 use crate::table::{self, EFI_SYSTEM, Partition, Table};
-use crate::unit::Unit;
+use crate::unit::{Unit, blocks};
 
 const SIGNATURE: [u8; 2] = [0x55, 0xAA];
 const PROTECTIVE: u8 = 0xEE;
+const EXFAT_OR_NTFS: u8 = 0x07;
+/// `int 18h`, which has a BIOS try its next device, and then a loop.
+const BOOT_NEXT_DEVICE: [u8; 4] = [0xCD, 0x18, 0xEB, 0xFE];
+const DISK_SIGNATURE: Range<usize> = 440..444;
+/// Head 254, sector 63 and cylinder 1023, which stands for any later block too.
+const LAST_CHS: [u8; 3] = [0xFE, 0xFF, 0xFF];
 const EXTENDED: [u8; 3] = [0x05, 0x0F, 0x85];
 /// The types of FAT, NTFS and exFAT, each with 0x10 added.
 const HIDDEN: [u8; 7] = [0x11, 0x14, 0x16, 0x17, 0x1B, 0x1C, 0x1E];
@@ -63,7 +69,22 @@ impl Record {
     }
 }
 
+/// A block's head, sector and cylinder, with 255 heads and 63 sectors. Some cameras still check these.
+fn chs(lba: u64) -> [u8; 3] {
+    match (lba / (255 * 63), lba / 63 % 255, lba % 63 + 1) {
+        (1024.., ..) => LAST_CHS,
+        (cylinder, head, sector) => [head as u8, (cylinder >> 8 << 6 | sector) as u8, cylinder as u8],
+    }
+}
+
 impl Entry {
+    /// `span` must end by block 2^32.
+    fn new(os_type: u8, span: Range<u64>) -> Self {
+        let (starting_lba, size_in_lba) = ((span.start as u32).into(), ((span.end - span.start) as u32).into());
+        let (starting_chs, ending_chs) = (chs(span.start), chs(span.end - 1));
+        Self { boot_indicator: 0, starting_chs, os_type, ending_chs, starting_lba, size_in_lba }
+    }
+
     fn is_extended(&self) -> bool {
         EXTENDED.contains(&self.os_type)
     }
@@ -135,10 +156,35 @@ fn broken_chain(lba: u64) -> String {
     format!("the chain of logical partitions is broken at block {lba}, so there may be more of them")
 }
 
+/// Writes a table with one partition. Its type is exFAT's, until a file system says what it is.
+pub fn create<D: Disk>(unit: &mut Unit<D>, span: Range<u64>, disk_signature: [u8; 4]) -> Result<()> {
+    write_first(unit, Entry::new(EXFAT_OR_NTFS, span), disk_signature)
+}
+
+/// 5.2.3.
+pub fn protect_gpt<D: Disk>(unit: &mut Unit<D>) -> Result<()> {
+    let span = 1..blocks(&unit.info).min(1 << u32::BITS);
+    let mut entry = Entry::new(PROTECTIVE, span);
+    if entry.ending_chs == LAST_CHS {
+        entry.ending_chs = [0xFF; 3];
+    }
+    write_first(unit, entry, [0; 4])
+}
+
+fn write_first<D: Disk>(unit: &mut Unit<D>, entry: Entry, disk_signature: [u8; 4]) -> Result<()> {
+    let mut record = Record { signature: SIGNATURE, ..Record::new_zeroed() };
+    record.boot_code[..BOOT_NEXT_DEVICE.len()].copy_from_slice(&BOOT_NEXT_DEVICE);
+    record.boot_code[DISK_SIGNATURE].copy_from_slice(&disk_signature);
+    record.entries[0] = entry;
+    let mut block = record.as_bytes().to_vec();
+    block.resize(unit.info.block_size as usize, 0);
+    unit.write(0, &block)
+}
+
 /// The partition type of a file system.
 pub fn kind_of(format: &str) -> Option<u8> {
     match format {
-        "exfat" | "ntfs" => Some(0x07),
+        "exfat" | "ntfs" => Some(EXFAT_OR_NTFS),
         "fat12" => Some(0x01),
         "fat16" => Some(0x0E),
         "fat" | "fat32" => Some(0x0C),

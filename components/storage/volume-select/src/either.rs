@@ -1,6 +1,6 @@
 use usbstack_storage::{
-    Attributes, Chunk, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, Listing, Parcel, Payload, Result, Times,
-    VolumeInfo,
+    Attributes, Chunk, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, Listing, Merged, Parcel, Payload,
+    Result, Times, VolumeInfo,
 };
 
 /// The file system that was chosen.
@@ -36,6 +36,7 @@ impl<A: FileSystem, B: FileSystem<Transfer = A::Transfer>> FileSystem for Either
         stat(id: EntryId) -> Entry;
         list_folder(folder: EntryId, cursor: u64) -> Listing;
         read(file: EntryId, offset: u64, length: u32, form: Form, next: &[FileRange]) -> Chunk<Self::Transfer>;
+        read_merged(range: FileRange, form: Form, next: &[FileRange]) -> Merged<Self::Transfer>;
         create(folder: EntryId, name: &str, kind: EntryKind, times: Times) -> Entry;
         write(file: EntryId, offset: u64, data: &Payload) -> ();
         write_parcel(file: EntryId, offset: u64, data: &Parcel) -> ();

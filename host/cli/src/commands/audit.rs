@@ -15,7 +15,7 @@ use super::device_stack::Which;
 use crate::context::Context;
 use crate::invocation::Invocation;
 use crate::parts::StackFile;
-use crate::{FAILURE, SUCCESS, Status, advice, complain};
+use crate::{FAILURE, SUCCESS, Status, advice, failure};
 
 /// How much of a digest the tree shows.
 const SHORT_DIGEST: usize = 16;
@@ -39,7 +39,7 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
             let Audit { parts, refusals, .. } = context.parts.audit(&text)?;
             let refusals: Vec<_> = refusals.iter().map(advice::on_composing).collect();
             show(&args, &parts, "REFUSED", json!({ "finished": false, "refusals": refusals }), None)?;
-            refusals.iter().for_each(complain);
+            refusals.iter().for_each(|refusal| failure::fail("stack", refusal));
             Ok(if refusals.is_empty() { SUCCESS } else { FAILURE })
         }
         StackFile::Finished(part) => show_finished(&args, part).map(|()| SUCCESS),

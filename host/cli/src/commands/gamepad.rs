@@ -16,7 +16,7 @@ use crate::invocation::{Invocation, declared_by};
 use crate::pads::{self, Likeness};
 use crate::parts::{Loaded, Text};
 use crate::runner::Io;
-use crate::{Status, complain};
+use crate::{Status, complain, failure};
 
 const POLL: Duration = Duration::from_millis(100);
 /// A device is listed before the system has bound its drivers and set its permissions.
@@ -89,7 +89,7 @@ fn follow(context: &Context, options: &Options, arguments: &[String]) -> Result<
                     ));
                 }
                 if options.no_wait {
-                    complain("found no gamepad; `usbstack list` shows what is plugged in");
+                    failure::fail("no-disk", "found no gamepad; `usbstack list` shows what is plugged in");
                     return Ok(NO_PAD);
                 }
                 if seen.is_none() {

@@ -3,11 +3,15 @@
 mod audit;
 mod completions;
 mod compose;
+mod cp;
 mod demo;
 mod device_stack;
 mod driver;
+mod dump;
 mod export;
 mod files;
+mod flash;
+mod format;
 mod gamepad;
 mod info;
 mod list;
@@ -24,7 +28,7 @@ use clap::{Args, Command};
 
 use crate::context::{Common, StorageArgs};
 use crate::invocation::Invocation;
-use crate::{Status, command_line};
+use crate::{Status, command_line, failure};
 
 type Action = fn(&Invocation) -> Result<Status>;
 
@@ -63,8 +67,14 @@ fn all() -> Vec<(Command, Action)> {
             info::run,
         ),
     ];
-    let files = files::commands().into_iter().map(|command| (on_stick(command), files::run as Action));
+    let files = files::commands().into_iter().map(|command| match command.get_name() {
+        "cp" => (on_stick(with::<cp::Args>(command)), cp::run as Action),
+        "format" => (on_stick(with::<format::Args>(command)), format::run as Action),
+        _ => (on_stick(command), files::run as Action),
+    });
     let rest: [(_, Action); _] = [
+        (on_stick(command::<dump::Args>("dump", "Copy a whole stick to an image, even if it is failing")), dump::run),
+        (on_stick(command::<flash::Args>("flash", "Write an image to a stick, and read it back")), flash::run),
         (
             on_stick(command::<usbstack_repair_app::Options>(
                 "repair",
@@ -123,6 +133,9 @@ fn root(commands: &[(Command, Action)]) -> Command {
 pub fn execute(words: Vec<OsString>) -> Result<Status> {
     let commands = all();
     let invocation = command_line::parse(root(&commands), words);
+    if invocation.wants_json() {
+        failure::want_json();
+    }
     let name = &invocation.path[0];
     // Ignoring these would share more than the user meant to.
     invocation.check_foreign(if name == "serve" { &["lun", "partition"] } else { &[] })?;

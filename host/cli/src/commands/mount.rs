@@ -20,6 +20,9 @@ pub struct Args {
     /// Allow changes
     #[arg(long)]
     write: bool,
+    /// Show the unit and each partition as a read-only file, in place of the files on them
+    #[arg(long, conflicts_with = "write")]
+    raw: bool,
 }
 
 #[cfg(unix)]

@@ -8,7 +8,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use usbstack_backend::{Backend, Configuration, Device, DeviceInfo, Handle, Request, Result, Transfer};
 
 /// Open devices that no stack is using. It is global because an exit on a signal must empty it too.
-static IDLE: Mutex<Vec<(DeviceInfo, Box<dyn Handle>)>> = Mutex::new(Vec::new());
+static IDLE: Mutex<Vec<(Key, Box<dyn Handle>)>> = Mutex::new(Vec::new());
+
+/// A back end's address, and a device of it. Two emulated buses have devices that are alike in all else.
+type Key = (usize, DeviceInfo);
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -21,11 +24,11 @@ pub fn give_back() {
 
 pub struct Holding(pub Arc<dyn Backend>);
 
-struct HeldDevice(Arc<dyn Device>);
+struct HeldDevice(Arc<dyn Device>, Key);
 
 /// One stack's use of an open device.
 struct Lease {
-    device: DeviceInfo,
+    key: Key,
     /// `None` only while it is dropped.
     handle: Option<Box<dyn Handle>>,
     claimed: Mutex<BTreeSet<u8>>,
@@ -33,7 +36,11 @@ struct Lease {
 
 impl Backend for Holding {
     fn devices(&self) -> Result<Vec<Arc<dyn Device>>> {
-        Ok(self.0.devices()?.into_iter().map(|device| Arc::new(HeldDevice(device)) as _).collect())
+        let held = |device: Arc<dyn Device>| {
+            let key = (Arc::as_ptr(&self.0).addr(), device.info().clone());
+            Arc::new(HeldDevice(device, key)) as _
+        };
+        Ok(self.0.devices()?.into_iter().map(held).collect())
     }
 }
 
@@ -51,9 +58,9 @@ impl Device for HeldDevice {
     }
 
     fn open(&self) -> Result<Box<dyn Handle>> {
-        let idle = lock(&IDLE).extract_if(.., |(device, _)| device == self.info()).next();
+        let idle = lock(&IDLE).extract_if(.., |(key, _)| *key == self.1).next();
         let handle = idle.map_or_else(|| self.0.open(), |(_, handle)| Ok(handle))?;
-        Ok(Box::new(Lease { device: self.info().clone(), handle: Some(handle), claimed: Mutex::default() }))
+        Ok(Box::new(Lease { key: self.1.clone(), handle: Some(handle), claimed: Mutex::default() }))
     }
 }
 
@@ -100,6 +107,6 @@ impl Drop for Lease {
     /// Releasing ends an interface's transfers and streams, so the next stack finds it as a new open would.
     fn drop(&mut self) {
         lock(&self.claimed).iter().for_each(|&interface| _ = self.handle().release_interface(interface));
-        lock(&IDLE).extend(self.handle.take().map(|handle| (self.device.clone(), handle)));
+        lock(&IDLE).extend(self.handle.take().map(|handle| (self.key.clone(), handle)));
     }
 }

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use usbstack_backend::{Backend, Device, DeviceInfo};
 use usbstack_capture::Capture;
 use usbstack_libusb::Libusb;
+use usbstack_storage::ErrorKind;
 use usbstack_wasi_usb::{Granted, Grants, Rule};
 
 use self::hold::Holding;
@@ -20,7 +21,7 @@ use crate::emulate::{Access, EmulateArgs};
 use crate::remote::RemoteArgs;
 use crate::staging::{self, InUse};
 
-#[derive(clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct DeviceArgs {
     /// Use only devices with these ids
     #[arg(short, long, value_name = "VID:PID", value_parser = ids)]
@@ -41,6 +42,9 @@ pub struct DeviceArgs {
     recording: OnceLock<Arc<Capture>>,
     #[arg(skip)]
     opened: OnceLock<Arc<dyn Backend>>,
+    /// These flags are those of the second stick in a copy.
+    #[arg(skip)]
+    is_second: bool,
     #[command(flatten)]
     pub emulate: EmulateArgs,
     #[command(flatten)]
@@ -56,7 +60,28 @@ fn bus_id(text: &str) -> Result<Rule, &'static str> {
     text.parse().ok().filter(|rule| matches!(rule, Rule::BusId(_))).ok_or("expected a bus id, such as 1-2 or 1-2.4")
 }
 
+pub fn ids_or_bus_id(text: &str) -> Result<Rule, &'static str> {
+    ids(text).or(bus_id(text)).map_err(|_| "expected VID:PID in hex, such as 0781:5581, or a bus id, such as 1-2")
+}
+
 impl DeviceArgs {
+    /// Those of a second stick on the same bus, which `rule` names.
+    pub fn second(&self, rule: Rule) -> Result<Self> {
+        self.backend(Access::WriteIfPermitted)?;
+        let deny = self.deny.iter().chain(&self.bus_id).cloned().collect();
+        Ok(Self { device: Some(rule), bus_id: None, deny, is_second: true, ..self.clone() })
+    }
+
+    /// Those of a second stick that is an image, on a bus of its own.
+    pub fn second_image(image: PathBuf) -> Self {
+        Self { emulate: EmulateArgs::of_image(image), is_second: true, ..Self::default() }
+    }
+
+    /// The same, with no access to `device`.
+    pub fn without(&self, device: &DeviceInfo) -> Self {
+        Self { deny: self.deny.iter().cloned().chain([Rule::BusId(device.bus_id())]).collect(), ..self.clone() }
+    }
+
     /// The devices that the flags leave. `access` is for images.
     pub fn open(&self, access: Access) -> Result<Devices> {
         Ok(self.leave(self.backend(access)?))
@@ -119,13 +144,20 @@ impl DeviceArgs {
     /// The only one of `found`. `kind` is what messages call it, such as "stick".
     pub fn the_one<'a>(&self, kind: &str, mut found: Vec<Drivable<'a>>) -> Result<Drivable<'a>> {
         let hint = match (self.is_narrowed(), self.allow.is_empty() && self.deny.is_empty()) {
+            _ if self.is_second => " that matches --to, besides the source",
             (true, _) => " that matches -d or --bus-id",
             (false, false) => " that --allow and --deny leave",
             (false, true) => "",
         };
         let names = found.iter().map(|each| name(each.device.info())).collect::<Vec<_>>().join(", ");
-        ensure!(found.len() <= 1, "found several {kind}s ({names}); pick one with -d VID:PID or --bus-id ID");
-        found.pop().with_context(|| format!("found no {kind}{hint}; `usbstack list` shows what is plugged in"))
+        let flags = if self.is_second { "--to and its bus id" } else { "-d VID:PID or --bus-id ID" };
+        ensure!(
+            found.len() <= 1,
+            ErrorKind::Ambiguous.because(format!("found several {kind}s ({names}); pick one with {flags}"))
+        );
+        let none =
+            || ErrorKind::NoDisk.because(format!("found no {kind}{hint}; `usbstack list` shows what is plugged in"));
+        Ok(found.pop().ok_or_else(none)?)
     }
 
     /// Whether the user has pointed at a device.

@@ -16,7 +16,7 @@ use usbstack_builtins::{COMPONENTS, component};
 use usbstack_catalogue::{Catalogue, Driver, Kind, Origin};
 use usbstack_compose::{Application, Audit, Composer, Part, Slot};
 
-pub use self::file::{StackFile, Text, read};
+pub use self::file::{StackFile, Text, read, read_at_most};
 pub use self::loaded::Loaded;
 use self::settings::{SettingArgs, Settings};
 use self::usual::Usual;
@@ -25,7 +25,7 @@ use crate::{complain, complain_once};
 const EXFAT_BASIC_LIMITS: &str = "exfat-basic is an example for fresh images: it cannot write, silently stops listing \
     at a deleted entry, takes a file's valid length for its size, and gives no times";
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct PartArgs {
     /// Add a driver, which is used where it matches the device or the volume
     #[arg(long, value_name = "FILE")]
@@ -125,6 +125,14 @@ impl Parts {
             stats,
             tried: RefCell::default(),
         })
+    }
+
+    /// For the second stick of a copy. It has the same drivers, but no wiring, setting or key of the first.
+    pub fn for_second_stick(&self) -> Result<Self> {
+        let driver = self.files().filter(|(role, _)| *role == "driver").map(|(_, file)| file.into()).collect();
+        let is_driver = |package: &&String| self.catalogue.get(package).is_some_and(Driver::is_added);
+        let trust = self.trusted.iter().filter(is_driver).cloned().collect();
+        Self::new(PartArgs { driver, trust, stats: self.stats, ..PartArgs::default() })
     }
 
     /// Each file that a flag names, and what it is for.
@@ -258,6 +266,19 @@ impl Parts {
             }),
             finished => finished,
         }))
+    }
+
+    /// The wiring of `--stack`, with `part` on its blocks in place of the file system and all above that.
+    pub fn own_wiring_of_blocks(&self, part: Application) -> Result<Option<Text>> {
+        let Some(path) = &self.own_stack else { return Ok(None) };
+        let StackFile::Text(text) = self.open(path)? else {
+            bail!("{} is already composed; this command needs its .wac file", path.display());
+        };
+        let cut = || part.in_place_of_user(&text.name, &text.source);
+        let source = part.on_top_of(&text.name, &text.source, &[part])?.map_or_else(cut, |source| Ok(Some(source)))?;
+        let source =
+            source.with_context(|| format!("no part of {} is given a `block`, which this command needs", text.name))?;
+        Ok(Some(Text { source, ..text }))
     }
 
     /// The application may be the user's, but not ours for another kind of device.

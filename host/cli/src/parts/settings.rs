@@ -26,7 +26,7 @@ const MAX_LOGGED_CHARACTERS: usize = 4096;
 
 type Secret = Arc<Zeroizing<Vec<u8>>>;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct SettingArgs {
     /// Give one part a setting, which no other can read. `usbstack driver list` shows the keys
     #[arg(long, value_name = "PACKAGE.KEY=VALUE", value_parser = parse_setting)]

@@ -20,6 +20,7 @@ pub type InUse<'a> = (&'static str, &'a Path);
 
 /// The role of an emulated stick's disk image.
 pub const IMAGE: &str = "image";
+pub const MANIFEST: &str = "manifest";
 
 /// Tells one file from another. Pipes and terminals have none, since writing to them replaces nothing.
 #[cfg(unix)]

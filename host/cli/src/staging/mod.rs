@@ -7,8 +7,8 @@ mod target;
 use std::path::Path;
 
 use anyhow::Result;
-pub use in_use::{IMAGE, InUse, refuse_output_onto, refuse_stdout_onto};
-pub use target::Staged;
+pub use in_use::{IMAGE, InUse, MANIFEST, refuse_output_onto, refuse_stdout_onto};
+pub use target::{Staged, replace};
 use usbstack_files::args::{Cp, on_stick};
 use usbstack_runtime::wasmtime_wasi::{FsPerms, WasiCtxBuilder};
 
@@ -17,11 +17,16 @@ pub fn for_guest(path: &str) -> String {
     path.replace(std::path::MAIN_SEPARATOR, "/")
 }
 
+/// Whether a source stands for stdin. A file of that name wins.
+pub fn is_stdin(source: &str) -> bool {
+    source == "-" && Path::new(source).symlink_metadata().is_err()
+}
+
 fn guest_path(path: &Path) -> String {
     for_guest(&path.to_string_lossy())
 }
 
-fn parent(path: &Path) -> &Path {
+pub fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
@@ -30,14 +35,14 @@ fn grant(wasi: &mut WasiCtxBuilder, folder: &Path, seen_as: &Path, access: FsPer
 }
 
 /// Grants the sources to read, or the target to write. `in_use` are the files that the run itself has open.
-pub fn grant_folders(wasi: &mut WasiCtxBuilder, cp: &Cp, in_use: &[InUse]) -> Result<Option<Staged>> {
-    if on_stick(&cp.target) {
-        // A key can be copied to the stick, but a stick cannot hold its own image.
-        in_use::tell(wasi, in_use.iter().filter(|(role, _)| *role == IMAGE));
+pub fn grant_folders(wasi: &mut WasiCtxBuilder, cp: &Cp, target: &str, in_use: &[InUse]) -> Result<Option<Staged>> {
+    if on_stick(target) {
+        // A key can be copied to the stick, but a stick cannot hold its own image, nor a copy its own manifest.
+        in_use::tell(wasi, in_use.iter().filter(|(role, _)| [IMAGE, MANIFEST].contains(role)));
         sources::grant_all(wasi, cp);
         return Ok(None);
     }
-    let target = Path::new(&cp.target);
+    let target = Path::new(target);
     refuse_output_onto(target, in_use)?;
     if target.is_dir() {
         in_use::tell(wasi, in_use);

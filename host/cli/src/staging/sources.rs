@@ -9,7 +9,7 @@ use usbstack_files::args::{Cp, on_stick};
 use usbstack_files::host;
 use usbstack_runtime::wasmtime_wasi::{FsPerms, WasiCtxBuilder};
 
-use super::{grant, guest_path, parent};
+use super::{grant, guest_path, is_stdin, parent};
 
 /// Each grant holds a descriptor. With those of the deepest walk, this stays within the usual limit of 1,024.
 const MAX_GRANTS: usize = 512;
@@ -21,7 +21,9 @@ const MAX_BAD_NAMES: usize = 10_000;
 /// Grants each source folder, and the folder of each source file. One that cannot be opened costs only its sources.
 pub fn grant_all(wasi: &mut WasiCtxBuilder, cp: &Cp) {
     let (mut folders, mut bad_names) = (BTreeSet::new(), Vec::new());
-    for source in cp.sources.iter().filter(|source| !source.is_empty() && !on_stick(source)).map(Path::new) {
+    for source in
+        cp.sources.iter().filter(|source| !source.is_empty() && !on_stick(source) && !is_stdin(source)).map(Path::new)
+    {
         let is_folder = source.is_dir();
         let folder = if is_folder { source } else { parent(source) };
         folders.insert(folder.components().filter(|part| *part != Component::CurDir).collect());

@@ -5,10 +5,13 @@
 //! What it made is never deleted: a failing stick may not give it twice.
 
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use tempfile::TempDir;
+use usbstack_files::host;
+use usbstack_files::shared::{MARKS, marked};
 use usbstack_runtime::wasmtime_wasi::{FsPerms, WasiCtxBuilder};
 
 use super::parent;
@@ -23,6 +26,7 @@ pub struct Staged {
     target: PathBuf,
     /// The target was there at the start, so the user means to replace it.
     replaces: bool,
+    is_marked: bool,
 }
 
 pub fn grant(wasi: &mut WasiCtxBuilder, typed: &Path) -> Result<Option<Staged>> {
@@ -40,17 +44,34 @@ pub fn grant(wasi: &mut WasiCtxBuilder, typed: &Path) -> Result<Option<Staged>> 
         .map_err(|error| anyhow!("cannot write in {}: {}", folder.display(), error.kind()))?;
     super::grant(wasi, stand_in.path(), parent(typed), FsPerms::ReadWrite)
         .with_context(|| format!("cannot open {}", folder.display()))?;
+    if let Ok(old) = target.metadata() {
+        let changed = old.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
+        wasi.env(
+            host::REPLACED,
+            serde_json::json!([(old.len(), changed.as_secs(), changed.subsec_nanos())]).to_string(),
+        );
+    }
     let (stand_in, replaces) = (stand_in.keep(), target.symlink_metadata().is_ok());
-    Ok(Some(Staged { made: stand_in.join(name), stand_in, target: target.components().collect(), replaces }))
+    Ok(Some(Staged {
+        made: stand_in.join(name),
+        stand_in,
+        target: target.components().collect(),
+        replaces,
+        is_marked: false,
+    }))
 }
 
 impl Staged {
     /// Moves whatever the copy made into place. Files have their final names only once they are whole.
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(mut self) -> Result<()> {
+        self.follow_mark();
         let Ok(made) = fs::symlink_metadata(&self.made) else { return Ok(()) };
         let cause = match self.move_into_place(&made) {
             Ok(()) => return Ok(()),
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => "another program made it meanwhile".into(),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => match self.is_marked {
+                true => "it exists".into(),
+                false => "another program made it meanwhile".into(),
+            },
             Err(error) => error.to_string(),
         };
         let mut substitutes = (1..=MAX_SUBSTITUTES).map(|number| {
@@ -62,6 +83,17 @@ impl Staged {
         bail!("cannot write {}: {cause}; the copy is in {}", self.target.display(), kept.display())
     }
 
+    /// A file that is not a true copy has a marked name. It keeps that, and replaces nothing.
+    fn follow_mark(&mut self) {
+        let name = self.made.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let once = MARKS.map(|mark| marked(&name, mark));
+        let mut names = once.iter().cloned().chain(MARKS.map(|mark| marked(&once[0], mark)));
+        if let Some(name) = names.find(|name| self.stand_in.join(name).is_file()) {
+            (self.made, self.target) = (self.stand_in.join(&name), self.target.with_file_name(name));
+            (self.replaces, self.is_marked) = (false, true);
+        }
+    }
+
     fn move_into_place(&self, made: &fs::Metadata) -> io::Result<()> {
         if !self.replaces {
             return rename_new(&self.made, &self.target);
@@ -69,11 +101,18 @@ impl Staged {
         if made.is_dir() {
             return Err(io::Error::other("a folder cannot replace a file"));
         }
-        if let Some(old) = fs::metadata(&self.target).ok().filter(|old| old.is_file() && made.is_file()) {
-            inherit(&self.made, &old)?;
-        }
-        fs::rename(&self.made, &self.target)
+        replace(&self.made, &self.target)
     }
+}
+
+/// Moves `new` onto `old`, whose owner and mode it gets.
+pub fn replace(new: &Path, old: &Path) -> io::Result<()> {
+    if let Some(old) =
+        fs::metadata(old).ok().filter(|old| old.is_file() && new.symlink_metadata().is_ok_and(|new| new.is_file()))
+    {
+        inherit(new, &old)?;
+    }
+    fs::rename(new, old)
 }
 
 impl Drop for Staged {

@@ -3,8 +3,11 @@
 //! The device's descriptors pick the transport. A read-only probe on that reports tables and signatures, which pick
 //! the rest. Where that leaves a choice, each candidate is tried in a stack of its own, for reading.
 
+mod blocks;
 mod choice;
+pub mod erasure;
 mod format;
+pub mod report;
 mod survey;
 mod wiring;
 
@@ -18,8 +21,9 @@ use usbstack_classes::{MASS_STORAGE, other_roles_of_stick};
 use usbstack_compose::Application;
 use usbstack_storage::{Error, ErrorKind, Selector, VolumeInfo};
 
+pub use self::blocks::{RAW, for_blocks};
 pub use self::choice::{Chooser, Purpose};
-pub use self::format::for_format;
+pub use self::format::{Formatting, NEW_TABLE};
 pub use self::survey::{Step, Survey, Unit, Volume};
 pub use self::wiring::{Wiring, own_wiring, wiring};
 use crate::bindings::{mount, probe};

@@ -55,7 +55,9 @@ pub fn wiring(context: &Context, application: Application, write: bool) -> Resul
 fn choose(context: &Context, application: Application, write: bool) -> Result<Wiring<'_>> {
     if let Some(file) = own_wiring(context, application, write)? {
         let stick = Stick::find(context, write, context.parts.transport_of(&file)?)?;
-        name_volumes(&stick, &file)?;
+        if !context.takes_all_volumes {
+            name_volumes(&stick, &file)?;
+        }
         return Ok(Wiring { stick, file, selector: context.disk.selector() });
     }
     let stick = Stick::find(context, write, None)?;
@@ -73,7 +75,9 @@ fn choose(context: &Context, application: Application, write: bool) -> Result<Wi
             complain(format_args!("the stick has {}; --partition picks one", listed(all)));
         }
     })?;
-    tell_others(&format!("using {}", volume.describe(format.as_deref())), &others);
+    if !context.takes_all_volumes {
+        tell_others(&format!("using {}", volume.describe(format.as_deref())), &others);
+    }
     let mut chain = stick.chain(write, &volume.route).driver(driver);
     if application != REPAIR {
         chain = context.parts.catalogue.of_kind(Kind::VolumeLayer).fold(chain, Chain::driver);

@@ -8,6 +8,8 @@ mod emulated_stick;
 mod files;
 mod gamepad;
 mod host;
+mod json_errors;
 mod repair;
 mod serial;
 mod usbip;
+mod whole_stick;

@@ -70,6 +70,13 @@ impl Desk {
         shell.env("USBSTACK", format!("{} -i {IMAGE}", ours.get_program().display())).succeeds()
     }
 
+    /// What a terminal gets from `$USBSTACK` with these words, while `keys` are typed.
+    pub fn on_terminal(&self, words: &str, keys: &str) -> String {
+        self.sh(&format!(
+            "printf '{keys}' | TERM=xterm script -qec \"stty cols 120; $USBSTACK {words}\" /dev/null || true"
+        ))
+    }
+
     /// The one line that the command must fail with, without its prefix.
     #[track_caller]
     pub fn refusal(&self, arguments: &[&str]) -> String {

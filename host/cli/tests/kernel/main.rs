@@ -14,3 +14,4 @@ mod mount;
 mod uas;
 mod usbip;
 mod volumes;
+mod whole_stick;

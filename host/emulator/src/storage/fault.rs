@@ -53,6 +53,10 @@ pub enum Quirk {
     LastSectorBug,
     NoData,
     NoSpace,
+    BadMegabyte,
+    LoseWrites,
+    RealBlocks,
+    FlipBit,
 }
 
 /// What a fault does.
@@ -115,11 +119,15 @@ const KINDS: [(&str, Kind, &str); 37] = [
     ("reorder", Kind::Reorder, "serves the newest UAS command first"),
 ];
 
-const QUIRKS: [(&str, Quirk, &str); 4] = [
+const QUIRKS: [(&str, Quirk, &str); 8] = [
     ("ignore-class-reset", Quirk::IgnoreClassReset, "accepts a bulk-only reset and does nothing"),
     ("last-sector-bug", Quirk::LastSectorBug, "fails a command of several blocks that reaches the last block"),
     ("no-data", Quirk::NoData, "passes a read without sending its data"),
     ("no-space", Quirk::NoSpace, "fails writes with sense 07/27/07, as a full thin-provisioned disk does"),
+    ("bad-megabyte=BLOCK", Quirk::BadMegabyte, "has bad sectors for 1 MiB from this block"),
+    ("lose-writes", Quirk::LoseWrites, "passes a write without storing it"),
+    ("real-blocks=COUNT", Quirk::RealBlocks, "has only this many blocks, and starts over after them, as a fake does"),
+    ("flip-bit=BLOCK", Quirk::FlipBit, "passes a read of this block with its first bit wrong"),
 ];
 
 /// Each name, with its effect and its description.

@@ -216,24 +216,56 @@ impl Target {
         *largest = length.max(*largest);
         refuse_if(first > blocks || count > blocks - first, Sense::OUT_OF_RANGE)?;
         refuse_if(length > MAX_TRANSFER || self.has_where(Kind::MaxBlocks, |most| count > most), Sense::INVALID_FIELD)?;
+        let megabyte = (1 << 20) / u64::from(self.block_size);
         let damaged = self.has_where(Kind::BadSector, |block| (first..first + count).contains(&block))
+            || self
+                .has_where(Quirk::BadMegabyte, |block| block < first + count && first < block.saturating_add(megabyte))
             || count > 1 && first + count == blocks && self.has(Quirk::LastSectorBug);
         refuse_if(damaged, if write { Sense::WRITE_ERROR } else { Sense::READ_ERROR })?;
         refuse_if(write && self.has(Quirk::NoSpace), Sense::SPACE_ALLOCATION_FAILED)?;
         let (offset, length) = (first * u64::from(self.block_size), length as usize);
-        let medium = self.medium(unit)?;
         if write {
-            refuse_if(!medium.writable, Sense::PROTECTED).map(|()| Work::Receive { offset, length })
-        } else {
-            let bytes = medium.read(offset, length).inspect_err(|error| medium.report(error));
-            bytes.map(Work::Send).map_err(|error| Sense::of_image(&error, Sense::READ_ERROR))
+            return refuse_if(!self.medium(unit)?.writable, Sense::PROTECTED)
+                .map(|()| Work::Receive { offset, length });
         }
+        let mut bytes = self.load(unit, offset, length)?;
+        for block in self.numbers_of(Quirk::FlipBit).filter(|block| (first..first + count).contains(block)) {
+            bytes[(block - first) as usize * self.block_size as usize] ^= 1;
+        }
+        Ok(Work::Send(bytes))
     }
 
-    pub fn store(&mut self, unit: usize, offset: u64, bytes: &[u8]) -> Result<(), Sense> {
-        let medium = self.medium(unit)?;
-        let written = medium.write(offset, bytes).inspect_err(|error| medium.report(error));
-        written.map_err(|error| Sense::of_image(&error, Sense::WRITE_ERROR))
+    fn numbers_of(&self, quirk: Quirk) -> impl Iterator<Item = u64> {
+        self.active_faults().filter(move |fault| fault.effect == quirk.into()).map(|fault| fault.number)
+    }
+
+    /// Where the start of a range really lies, and how much of it lies there.
+    fn place(&self, offset: u64, length: usize) -> (u64, usize) {
+        let real = self.numbers_of(Quirk::RealBlocks).next().unwrap_or(u64::MAX);
+        let real = real.max(1).saturating_mul(self.block_size.into());
+        (offset % real, (real - offset % real).min(length as u64) as usize)
+    }
+
+    fn load(&mut self, unit: usize, offset: u64, length: usize) -> Result<Vec<u8>, Sense> {
+        let mut bytes = Vec::new();
+        while bytes.len() < length {
+            let ((start, length), medium) =
+                (self.place(offset + bytes.len() as u64, length - bytes.len()), self.medium(unit)?);
+            let part = medium.read(start, length).inspect_err(|error| medium.report(error));
+            let part = part.map_err(|error| Sense::of_image(&error, Sense::READ_ERROR))?;
+            if bytes.is_empty() { bytes = part } else { bytes.extend(part) }
+        }
+        Ok(bytes)
+    }
+
+    pub fn store(&mut self, unit: usize, mut offset: u64, mut bytes: &[u8]) -> Result<(), Sense> {
+        while !bytes.is_empty() && !self.has(Quirk::LoseWrites) {
+            let ((start, length), medium) = (self.place(offset, bytes.len()), self.medium(unit)?);
+            let written = medium.write(start, &bytes[..length]).inspect_err(|error| medium.report(error));
+            written.map_err(|error| Sense::of_image(&error, Sense::WRITE_ERROR))?;
+            (offset, bytes) = (offset + length as u64, &bytes[length..]);
+        }
+        Ok(())
     }
 
     fn medium(&mut self, unit: usize) -> Result<&mut Medium, Sense> {

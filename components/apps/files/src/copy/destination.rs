@@ -6,11 +6,12 @@ use usbstack_storage::{Error, ErrorKind, Result};
 
 use super::names::Names;
 use super::side::Sink;
-use crate::args::Cp;
 use crate::path::{ends_in_separator, split_typed};
 
 pub struct Destination<'a, F> {
     pub folder: F,
+    /// The folder's.
+    pub path: &'a str,
     pub new_name: Option<&'a str>,
     /// The target, if it is no folder yet but ends in a slash, and so cannot name a file.
     pub missing_folder: Option<&'a str>,
@@ -18,18 +19,17 @@ pub struct Destination<'a, F> {
 }
 
 impl<'a, F> Destination<'a, F> {
-    pub fn find(sink: &impl Sink<Folder = F>, cp: &'a Cp) -> Result<Self> {
-        let (parent, name) = split_typed(&cp.target);
-        let find = |path| sink.find_folder(path).map_err(|error| error.context(&cp.target));
-        let (folder, new_name) = match find(&cp.target)? {
+    pub fn find(sink: &impl Sink<Folder = F>, target: &'a str, sources: usize) -> Result<Self> {
+        let (parent, name) = split_typed(target);
+        let find = |path| sink.find_folder(path).map_err(|error| error.context(target));
+        let (folder, new_name) = match find(target)? {
             Some(folder) => (folder, None),
-            None if cp.sources.len() == 1 => {
-                (find(parent)?.ok_or_else(|| no_folder(parent.trim_end_matches('/')))?, Some(name))
-            }
-            None => return Err(no_folder(&cp.target)),
+            None if sources <= 1 => (find(parent)?.ok_or_else(|| no_folder(parent.trim_end_matches('/')))?, Some(name)),
+            None => return Err(no_folder(target)),
         };
-        let missing_folder = (new_name.is_some() && ends_in_separator(&cp.target)).then_some(&*cp.target);
-        Ok(Self { folder, new_name, missing_folder, names: Names::default() })
+        let missing_folder = (new_name.is_some() && ends_in_separator(target)).then_some(target);
+        let path = if new_name.is_some() { parent } else { target };
+        Ok(Self { folder, path, new_name, missing_folder, names: Names::default() })
     }
 }
 
@@ -40,6 +40,11 @@ pub fn no_folder(path: &str) -> Error {
 /// The root and "folder/." have no name to go under, so what they hold is copied.
 pub fn is_nameless(source: &str) -> bool {
     matches!(split_typed(source).1, "" | "." | "..")
+}
+
+/// Where, in the paths under a source, the part starts that is within the copy.
+pub fn base_of(source: &str) -> usize {
+    if is_nameless(source) { source.len() } else { split_typed(source).0.len() }
 }
 
 /// Whether the folders of two sources can land in one.

@@ -1,29 +1,38 @@
 //! Copies trees, rescuing every file that can be read and reporting the rest.
 
+use bytesize::ByteSize;
 use usbstack_app::{complain, printable};
-use usbstack_storage::{Entry, EntryKind, Result};
+use usbstack_storage::{Entry, EntryKind, ErrorKind, Result};
 
-use super::destination::{Destination, is_nameless, no_folder};
-use super::names::{Flaw, Names};
-use super::side::{Sink, Source};
+use super::destination::{Destination, base_of, is_nameless, no_folder};
+use super::ledger::Ledger;
+use super::manifest::Outcome;
+use super::names::{Flaw, Names, SALVAGED};
+use super::side::{Sink, Source, Take};
+use super::update::{is_copy_of, is_up_to_date};
+use crate::args::Cp;
+use crate::filters::Verdict;
 use crate::path::join;
-use crate::progress::Progress;
 use crate::report::Report;
+use crate::time::Zone;
 use crate::walk::{Visited, check_depth, needs_recursion};
 
-pub struct Copier<'a, K> {
+pub struct Copier<'a, 'l, K> {
     pub sink: &'a K,
+    pub cp: &'a Cp,
+    pub zone: &'a Zone,
     pub report: &'a Report,
-    pub recursive: bool,
     /// A later source may land in a folder that is done, so the names in each must be remembered.
     pub may_merge: bool,
-    pub progress: &'a mut Progress,
+    pub ledger: &'l mut Ledger<'a, K>,
 }
 
 /// One argument's walk.
 struct Tree<'a, S> {
     source: &'a S,
     argument: usize,
+    /// See [`base_of`].
+    base: usize,
     visited: Visited,
     depth: usize,
 }
@@ -33,9 +42,17 @@ struct Item<'a, F> {
     parent: &'a F,
     entry: &'a Entry,
     path: &'a str,
+    verdict: Verdict,
 }
 
-impl<K: Sink> Copier<'_, K> {
+/// A folder of the target.
+struct Place<'a, F> {
+    folder: &'a F,
+    path: &'a str,
+    names: &'a mut Names,
+}
+
+impl<K: Sink> Copier<'_, '_, K> {
     /// Copies the source at `path`, which is the argument with this number.
     pub fn copy<S: Source>(
         &mut self,
@@ -43,40 +60,53 @@ impl<K: Sink> Copier<'_, K> {
         (argument, path): (usize, &str),
         to: &mut Destination<K::Folder>,
     ) -> Result<()> {
-        let found = source.find(path).and_then(|(parent, entry)| match entry.kind {
-            EntryKind::Directory if !self.recursive => Err(needs_recursion()),
-            _ => Ok((parent, entry)),
-        });
-        let Some((parent, entry)) = self.report.rescue(path, found)? else { return Ok(()) };
-        if let (EntryKind::File, Some(target)) = (entry.kind, to.missing_folder) {
-            return Err(no_folder(target));
+        let Some((parent, entry)) = self.report.rescue(path, source.find(path))? else { return Ok(()) };
+        let (filters, base) = (&self.cp.filters, base_of(path));
+        let verdict = filters.judge(path, base, entry.kind, filters.at_top());
+        match (entry.kind, to.missing_folder) {
+            _ if verdict == Verdict::Leave => return Ok(()),
+            (EntryKind::Directory, _) if !self.cp.recursive => return self.conclude(path, Err(needs_recursion())),
+            (EntryKind::File, Some(target)) => return Err(no_folder(target)),
+            _ => {}
         }
-        let mut tree = Tree { source, argument, visited: Visited::default(), depth: 0 };
-        let item = Item { parent: &parent, entry: &entry, path };
+        let mut tree = Tree { source, argument, base, visited: Visited::default(), depth: 0 };
+        let item = Item { parent: &parent, entry: &entry, path, verdict };
+        let mut into = Place { folder: &to.folder, path: to.path, names: &mut to.names };
         let copied = match to.new_name {
-            Some(name) => self.entry(&mut tree, &item, &to.folder, name, &mut to.names),
+            Some(name) => self.entry(&mut tree, &item, &mut into, name),
             None if entry.kind == EntryKind::Directory && is_nameless(path) => {
                 let folder = source.enter(&parent, &entry, &mut tree.visited);
-                folder.and_then(|folder| self.children(&mut tree, &folder, path, &to.folder, &mut to.names))
+                folder.and_then(|folder| self.children(&mut tree, &item, &folder, &mut into))
             }
             None => {
-                let flaw = self.take_name(&to.folder, &entry, argument, &mut to.names);
-                self.named(&mut tree, &item, &to.folder, flaw, &mut to.names)
+                let flaw = self.take_name(&mut into, &entry, argument);
+                self.named(&mut tree, &item, &mut into, flaw)
             }
         };
         self.conclude(path, copied)
     }
 
     /// Reports how an entry fared, and lets the sink secure what is finished.
-    fn conclude(&self, path: &str, copied: Result<()>) -> Result<()> {
+    fn conclude(&mut self, path: &str, copied: Result<()>) -> Result<()> {
         let failure = copied.as_ref().err().map(|error| error.kind);
         self.report.rescue(path, copied)?;
-        self.sink.checkpoint(failure)
+        self.sink.checkpoint(failure)?;
+        self.ledger.checkpoint()
     }
 
-    fn take_name(&self, folder: &K::Folder, entry: &Entry, argument: usize, names: &mut Names) -> Option<Flaw> {
-        let flaw = self.sink.flaw(folder, &entry.name);
-        flaw.or_else(|| (!names.take(&entry.name, entry.kind, argument)).then_some(Flaw::Taken))
+    fn take_name(&self, into: &mut Place<K::Folder>, entry: &Entry, argument: usize) -> Option<Flaw> {
+        let flaw = self.sink.flaw(into.folder, &entry.name);
+        flaw.or_else(|| (!into.names.take(&entry.name, entry.kind, argument)).then_some(Flaw::Taken))
+    }
+
+    fn may_keep(&self) -> bool {
+        self.cp.no_clobber || self.cp.update
+    }
+
+    /// Whether `-n` or `-u` keeps what the target has under `name`, in place of a copy of `entry`.
+    fn keeps(&self, folder: &K::Folder, name: &str, entry: &Entry) -> bool {
+        let is_kept = |old| self.cp.no_clobber || is_up_to_date(self.zone, &old, entry);
+        self.may_keep() && entry.kind == EntryKind::File && self.sink.file(folder, name).is_some_and(is_kept)
     }
 
     /// Copies under the entry's own name, or under a substitute if that has a flaw.
@@ -84,71 +114,146 @@ impl<K: Sink> Copier<'_, K> {
         &mut self,
         tree: &mut Tree<S>,
         item: &Item<S::Folder>,
-        into: &K::Folder,
+        into: &mut Place<K::Folder>,
         flaw: Option<Flaw>,
-        names: &mut Names,
     ) -> Result<()> {
         let (path, own_name) = (item.path, &item.entry.name);
         let Some(flaw) = flaw else {
-            self.entry(tree, item, into, own_name, names)?;
+            self.entry(tree, item, into, own_name)?;
             if printable(own_name) != **own_name {
                 complain(format_args!("warning: {path}: copied, but its name has a character that disguises it"));
             }
             return Ok(());
         };
-        let name = names.substitute(own_name, |name| self.sink.has(into, name));
-        self.entry(tree, item, into, &name, names)?;
-        self.report.problem(format_args!("{path}: {flaw}; copied as {name}"));
+        // A second run must find the substitute of the first.
+        let is_ours = |name: &str| {
+            self.may_keep()
+                && self.sink.file(into.folder, name).is_some_and(|old| is_copy_of(self.zone, &old, item.entry))
+        };
+        let name = into.names.substitute(own_name, |name| self.sink.has(into.folder, name) && !is_ours(name));
+        self.entry(tree, item, into, &name)?;
+        self.report.problem_at(path, ErrorKind::InvalidName.because(format!("{flaw}; copied as {name}")));
         Ok(())
     }
 
-    /// `names` are those of `into`.
     fn entry<S: Source>(
         &mut self,
         tree: &mut Tree<S>,
         item: &Item<S::Folder>,
-        into: &K::Folder,
+        into: &mut Place<K::Folder>,
         name: &str,
-        names: &mut Names,
     ) -> Result<()> {
         if item.entry.kind == EntryKind::File {
             return self.file(tree.source, item, into, name);
         }
         check_depth(tree.depth)?;
         let from = tree.source.enter(item.parent, item.entry, &mut tree.visited)?;
-        let to = self.sink.make_folder(into, name)?;
-        let remembered = if self.may_merge { names.inside(name) } else { None };
-        self.children(tree, &from, item.path, &to, remembered.unwrap_or(&mut Names::default()))?;
-        self.sink.keep_times(&to, item.entry)
+        let is_new = (self.cp.verbose || item.verdict == Verdict::Search) && !self.sink.has(into.folder, name);
+        let (folder, path, files) =
+            (self.sink.make_folder(into.folder, name)?, join(into.path, name), self.ledger.files());
+        if is_new && item.verdict == Verdict::Take {
+            self.ledger.tell_copied(item.path, &path);
+        }
+        let (remembered, mut fresh) = (if self.may_merge { into.names.inside(name) } else { None }, Names::default());
+        self.children(
+            tree,
+            item,
+            &from,
+            &mut Place { folder: &folder, path: &path, names: remembered.unwrap_or(&mut fresh) },
+        )?;
+        let is_needless = is_new && item.verdict == Verdict::Search && tree.depth > 0 && self.ledger.files() == files;
+        // It stays if it holds a folder that was asked for.
+        if is_needless && self.sink.remove_empty_folder(into.folder, name).is_ok() {
+            return Ok(());
+        }
+        self.sink.keep_times(&folder, item.entry)
     }
 
-    fn file<S: Source>(&mut self, source: &S, item: &Item<S::Folder>, into: &K::Folder, name: &str) -> Result<()> {
-        source.check_file(item.parent, item.entry)?;
-        self.progress.begin_file(item.path);
-        self.sink.write_file(into, name, item.entry, &mut |write| {
-            source.read(item.parent, item.entry, |bytes| write(bytes).map(|()| self.progress.advance(bytes.len())))
-        })?;
-        self.progress.finish_file();
-        self.sink.finished(item.path);
-        Ok(())
+    fn file<S: Source>(
+        &mut self,
+        source: &S,
+        item: &Item<S::Folder>,
+        into: &mut Place<K::Folder>,
+        name: &str,
+    ) -> Result<()> {
+        let Item { path, entry, .. } = *item;
+        if self.keeps(into.folder, name, entry) {
+            return self.ledger.end_file(path, entry, (into.path, name), &Outcome::Skipped);
+        }
+        let (sink, mut salvaged) = (self.sink, None);
+        let written = source.check_file(item.parent, entry).and_then(|()| {
+            self.ledger.begin_file(path)?;
+            sink.write_file(into.folder, name, entry, &mut |write| {
+                salvaged = match self.fill(source, item, write)? {
+                    0 => None,
+                    missing => {
+                        Some((missing, into.names.with_mark(name, SALVAGED, |name| sink.has(into.folder, name))))
+                    }
+                };
+                Ok(salvaged.as_ref().map(|(_, name)| name.clone()))
+            })
+        });
+        let (outcome, name) = match (&written, &salvaged) {
+            (Err(error), _) => (Outcome::Failed(error), name),
+            (Ok(()), Some((missing, name))) => (Outcome::Salvaged(*missing), name.as_str()),
+            (Ok(()), None) => (Outcome::Copied, name),
+        };
+        if written.is_ok() {
+            sink.finished(path);
+        }
+        let recorded = self.ledger.end_file(path, entry, (into.path, name), &outcome);
+        if let Outcome::Salvaged(missing) = outcome {
+            let cause = format!("{} could not be read; copied as {name}, with zeros there", ByteSize(missing));
+            self.report.problem_at(path, ErrorKind::Device.because(cause));
+        }
+        written.and(recorded)
     }
 
+    /// Passes a file's bytes to `write`, and gives how many of them are zeros in place of bad sectors.
+    fn fill<S: Source>(&mut self, source: &S, item: &Item<S::Folder>, write: Take) -> Result<u64> {
+        let (mut offset, mut is_sink_sound) = (0, true);
+        let mut take = |bytes: &[u8]| write(bytes).and_then(|()| self.ledger.wrote(bytes));
+        let read = source.read(item.parent, item.entry, |bytes| {
+            take(bytes).map(|()| offset += bytes.len() as u64).inspect_err(|_| is_sink_sound = false)
+        });
+        match read {
+            Err(error) if self.cp.salvage && is_sink_sound && error.kind == ErrorKind::Device => {
+                source.salvage(item.entry, offset, &mut take).unwrap_or(Err(error))
+            }
+            read => read.map(|()| 0),
+        }
+    }
+
+    /// Copies what `folder`, which is open as `from`, holds.
     fn children<S: Source>(
         &mut self,
         tree: &mut Tree<S>,
+        folder: &Item<S::Folder>,
         from: &S::Folder,
-        path: &str,
-        to: &K::Folder,
-        names: &mut Names,
+        into: &mut Place<K::Folder>,
     ) -> Result<()> {
         let (entries, skipped) = tree.source.entries(from)?;
-        self.report.skipped(path, skipped);
+        self.report.skipped(folder.path, skipped);
+        let filters = &self.cp.filters;
         // Good names are taken first, so that no substitute can displace one.
-        let flaws: Vec<_> = entries.iter().map(|entry| self.take_name(to, entry, tree.argument, names)).collect();
-        for (index, entry) in entries.iter().enumerate() {
-            let item = Item { parent: from, entry, path: &join(path, &entry.name) };
+        let plans = Vec::from_iter(entries.iter().map(|entry| {
+            let verdict = match filters.is_empty() {
+                true => Verdict::Take,
+                false => filters.judge(&join(folder.path, &entry.name), tree.base, entry.kind, folder.verdict),
+            };
+            (verdict != Verdict::Leave).then(|| (verdict, self.take_name(into, entry, tree.argument)))
+        }));
+        if !filters.is_empty() || self.may_keep() {
+            let is_read = |(entry, plan): (&Entry, &Option<(_, Option<Flaw>)>)| {
+                plan.is_some_and(|(_, flaw)| flaw.is_some() || !self.keeps(into.folder, &entry.name, entry))
+            };
+            tree.source.select(&Vec::from_iter(entries.iter().zip(&plans).map(is_read)));
+        }
+        for (entry, plan) in entries.iter().zip(plans) {
+            let Some((verdict, flaw)) = plan else { continue };
+            let item = Item { parent: from, entry, path: &join(folder.path, &entry.name), verdict };
             tree.depth += 1;
-            let copied = self.named(tree, &item, to, flaws[index], names);
+            let copied = self.named(tree, &item, into, flaw);
             tree.depth -= 1;
             self.conclude(item.path, copied)?;
         }

@@ -83,12 +83,16 @@ impl Names {
         }
     }
 
+    /// An unused name that is `name` with a mark.
+    pub fn with_mark(&mut self, name: &str, mark: &str, exists: impl Fn(&str) -> bool) -> String {
+        let name = marked(name, mark);
+        if !exists(&name) && self.take(&name, EntryKind::File, 0) { name } else { self.substitute(&name, exists) }
+    }
+
     /// A plain, short and unused name that is like `name`.
     pub fn substitute(&mut self, name: &str, exists: impl Fn(&str) -> bool) -> String {
         let name = name.replace(|character: char| character.is_control() || matches!(character, '/' | '\\'), "_");
-        let dot = name.rfind('.').filter(|dot| *dot > 0 && (2..=EXTENSION_BYTES).contains(&(name.len() - dot)));
-        let (stem, extension) = name.split_at(dot.unwrap_or(name.len()));
-        let stem = &stem[..stem.floor_char_boundary(STEM_BYTES)];
+        let (stem, extension) = split_short(&name);
         loop {
             self.substitutes += 1;
             let candidate = format!("{stem}~{}{extension}", self.substitutes);
@@ -97,6 +101,25 @@ impl Names {
             }
         }
     }
+}
+
+/// The stem, cut so that more fits after it, and the extension with its dot.
+fn split_short(name: &str) -> (&str, &str) {
+    let dot = name.rfind('.').filter(|dot| *dot > 0 && (2..=EXTENSION_BYTES).contains(&(name.len() - dot)));
+    let (stem, extension) = name.split_at(dot.unwrap_or(name.len()));
+    (&stem[..stem.floor_char_boundary(STEM_BYTES)], extension)
+}
+
+/// A copy that has zeros for bad sectors.
+pub const SALVAGED: &str = "salvaged";
+/// A copy that `--verify` found to differ.
+pub const SUSPECT: &str = "suspect";
+pub const MARKS: [&str; 2] = [SALVAGED, SUSPECT];
+
+/// Such as `photo.salvaged.jpg`, which still opens as its kind does.
+pub fn marked(name: &str, mark: &str) -> String {
+    let (stem, extension) = split_short(name);
+    format!("{stem}.{mark}{extension}")
 }
 
 /// Creates a file to be filled, under the first of our temporary names that is free.

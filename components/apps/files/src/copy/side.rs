@@ -18,7 +18,14 @@ pub trait Source {
     fn check_file(&self, _parent: &Self::Folder, _file: &Entry) -> Result<()> {
         Ok(())
     }
+    /// Says which of the entries that it has just given will be used.
+    fn select(&self, _wanted: &[bool]) {}
     fn read(&self, parent: &Self::Folder, file: &Entry, take: impl FnMut(&[u8]) -> Result<()>) -> Result<()>;
+    /// Goes on at `offset` after a read has failed, with zeros for bad sectors, and gives how many bytes those are.
+    /// `None` if this side has no sectors.
+    fn salvage(&self, _file: &Entry, _offset: u64, _take: Take) -> Option<Result<u64>> {
+        None
+    }
 }
 
 pub trait Sink {
@@ -29,18 +36,42 @@ pub trait Sink {
     /// Why a file cannot safely have this name here. It is then saved under another.
     fn flaw(&self, folder: &Self::Folder, name: &str) -> Option<Flaw>;
     fn has(&self, folder: &Self::Folder, name: &str) -> bool;
+    /// What has exactly this name, unless it is a folder.
+    fn file(&self, folder: &Self::Folder, name: &str) -> Option<Entry>;
     /// Makes the folder, or opens it if it is there.
     fn make_folder(&self, parent: &Self::Folder, name: &str) -> Result<Self::Folder>;
+    fn remove_empty_folder(&self, parent: &Self::Folder, name: &str) -> Result<()>;
     fn keep_times(&self, folder: &Self::Folder, like: &Entry) -> Result<()>;
     /// Makes a file from the bytes that `fill` passes on. It gets its name, and replaces a file of that name,
     /// only once it is whole; if `fill` fails, nothing of it stays.
     fn write_file(&self, folder: &Self::Folder, name: &str, like: &Entry, fill: Fill) -> Result<()>;
+    fn rename(&self, folder: &Self::Folder, name: &str, new_name: &str) -> Result<()>;
+    /// Gives `work` a way to read the files that were written, by path, from the medium and not from any cache of ours.
+    fn read_back(&self, work: &mut dyn FnMut(&dyn Fn(&str, Take) -> Result<()>) -> Result<()>) -> Result<()>;
     /// The copy of the source at `path` has been written.
     fn finished(&self, _path: &str) {}
     /// Comes after each entry, with the kind of its failure if it had one. An error ends the copy.
     fn checkpoint(&self, _failure: Option<ErrorKind>) -> Result<()> {
         Ok(())
     }
+    /// Whether a finished file is safe only after a flush.
+    fn needs_flush(&self) -> bool {
+        false
+    }
+    /// An error ends the copy.
+    fn flush(&self) -> Result<()> {
+        Ok(())
+    }
+    /// The last flush. It gives whether all is safe, and otherwise tells what is.
+    fn finish(&self) -> bool {
+        true
+    }
+    /// The sources whose flush failed, but for the first `known`.
+    fn in_doubt(&self, _known: usize) -> Vec<String> {
+        Vec::new()
+    }
 }
 
-pub type Fill<'a> = &'a mut dyn FnMut(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()>;
+pub type Take<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
+/// It gives the name that the file is to get, if that is not the one that was planned.
+pub type Fill<'a> = &'a mut dyn FnMut(Take) -> Result<Option<String>>;

@@ -7,10 +7,9 @@ use usbstack_app::is_same_text;
 use usbstack_storage::{Entry, EntryId, EntryKind, Error, ErrorKind, FileSystem, Result, Times};
 
 use super::names::{Flaw, create_partial};
-use super::side::{Fill, Sink, Source};
+use super::side::{Fill, Sink, Source, Take};
 use crate::edit::case_clash;
 use crate::path::StickPath;
-use crate::report::Report;
 use crate::stick::{Stick, absent_as_none};
 use crate::time::Zone;
 use crate::walk::Visited;
@@ -18,17 +17,19 @@ use crate::walk::Visited;
 pub struct StickSide<'a, F> {
     stick: &'a Stick<'a, F>,
     zone: &'a Zone,
+    reopen: Option<&'a dyn Fn(bool) -> Result<F>>,
     /// The source folders. Writing in one could replace a file before it is read.
     read_from: RefCell<HashSet<EntryId>>,
 }
 
 impl<'a, F: FileSystem> StickSide<'a, F> {
     pub fn new(stick: &'a Stick<'a, F>, zone: &'a Zone) -> Self {
-        Self { stick, zone, read_from: RefCell::default() }
+        Self { stick, zone, reopen: None, read_from: RefCell::default() }
     }
 
-    pub fn report(&self) -> &'a Report {
-        self.stick.report
+    /// Copies are read back through a volume that `open` opens anew, so that its tables come from the medium too.
+    pub fn reopened_by(self, open: &'a dyn Fn(bool) -> Result<F>) -> Self {
+        Self { reopen: Some(open), ..self }
     }
 
     /// Whether `inner` is `outer`, or lies inside it.
@@ -51,10 +52,10 @@ impl<'a, F: FileSystem> StickSide<'a, F> {
         }
     }
 
-    fn fill(&self, file: &Entry, like: &Entry, fill: Fill) -> Result<()> {
+    fn fill(&self, file: &Entry, like: &Entry, fill: Fill) -> Result<Option<String>> {
         self.stick.volume().set_size(file.id, like.size)?;
         let mut offset = 0;
-        fill(&mut |bytes| {
+        let other_name = fill(&mut |bytes| {
             if self.stick.commits().is_due(bytes.len() as u64) {
                 // A flush would first fill the rest of this file with zeros.
                 self.stick.volume().set_size(file.id, offset)?;
@@ -67,7 +68,10 @@ impl<'a, F: FileSystem> StickSide<'a, F> {
             Ok(())
         })?;
         // The source can have shrunk since it was listed.
-        if offset < like.size { self.stick.volume().set_size(file.id, offset) } else { Ok(()) }
+        if offset < like.size {
+            self.stick.volume().set_size(file.id, offset)?;
+        }
+        Ok(other_name)
     }
 }
 
@@ -91,6 +95,14 @@ impl<F: FileSystem> Source for StickSide<'_, F> {
     fn read(&self, _: &Entry, file: &Entry, take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         self.stick.read(file, take)
     }
+
+    fn select(&self, wanted: &[bool]) {
+        self.stick.select(wanted);
+    }
+
+    fn salvage(&self, file: &Entry, offset: u64, take: Take) -> Option<Result<u64>> {
+        Some(self.stick.salvage(file, offset, take))
+    }
 }
 
 impl<F: FileSystem> Sink for StickSide<'_, F> {
@@ -108,6 +120,43 @@ impl<F: FileSystem> Sink for StickSide<'_, F> {
 
     fn has(&self, folder: &Entry, name: &str) -> bool {
         matches!(self.stick.lookup(folder, name), Ok(Some(_)))
+    }
+
+    fn file(&self, folder: &Entry, name: &str) -> Option<Entry> {
+        self.existing(folder, name, EntryKind::File).ok()?
+    }
+
+    fn remove_empty_folder(&self, parent: &Entry, name: &str) -> Result<()> {
+        self.existing(parent, name, EntryKind::Directory)?
+            .map_or(Ok(()), |folder| self.stick.volume().remove(folder.id))
+    }
+
+    fn rename(&self, folder: &Entry, name: &str, new_name: &str) -> Result<()> {
+        let file = self.stick.volume().lookup(folder.id, name)?;
+        self.stick.volume().rename(file.id, folder.id, new_name, false).map(drop)
+    }
+
+    fn read_back(&self, work: &mut dyn FnMut(&dyn Fn(&str, Take) -> Result<()>) -> Result<()>) -> Result<()> {
+        let fresh =
+            self.reopen.map(|open| open(false)).transpose()?.map(|volume| Stick::new(volume, self.stick.report));
+        let stick = fresh.as_ref().unwrap_or(self.stick);
+        work(&|path, take| stick.read(&stick.resolve(&StickPath::parse(path))?, take))
+    }
+
+    fn needs_flush(&self) -> bool {
+        true
+    }
+
+    fn flush(&self) -> Result<()> {
+        self.stick.commit()
+    }
+
+    fn finish(&self) -> bool {
+        self.stick.finish()
+    }
+
+    fn in_doubt(&self, known: usize) -> Vec<String> {
+        self.stick.commits().in_doubt()[known..].into()
     }
 
     fn make_folder(&self, parent: &Entry, name: &str) -> Result<Entry> {
@@ -133,7 +182,9 @@ impl<F: FileSystem> Sink for StickSide<'_, F> {
         let create = |partial: &str| self.stick.volume().create(folder.id, partial, EntryKind::File, times);
         let (_, partial) = create_partial(name, create)?;
         let filled = self.fill(&partial, like, fill);
-        let named = filled.and_then(|()| self.stick.volume().rename(partial.id, folder.id, name, true));
+        let named = filled.and_then(|other| {
+            self.stick.volume().rename(partial.id, folder.id, other.as_deref().unwrap_or(name), true)
+        });
         // The first failure is the one to report.
         named.map(drop).inspect_err(|_| _ = self.stick.volume().remove(partial.id))
     }

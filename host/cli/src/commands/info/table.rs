@@ -3,7 +3,7 @@
 use bytesize::ByteSize;
 use usbstack_text::printable;
 
-use super::report::{Device, Report, Unit, Volume};
+use crate::stick::report::{Device, Report, Unit, Volume};
 
 const HEADINGS: [&str; 8] = ["NAME", "SIZE", "FORMAT", "LABEL", "FREE", "DIRTY", "DRIVER", "NOTES"];
 /// What a driver or a device says is cut here, so that one cell cannot push the others off the screen.

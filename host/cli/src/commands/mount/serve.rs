@@ -9,11 +9,15 @@ use crate::bindings::mount::Stack;
 use crate::context::Context;
 use crate::runner::{Io, Started};
 use crate::stick::{self, Wiring};
-use crate::{INTERRUPTED, SUCCESS, Status, complain, signals, stats, trap};
+use crate::{SUCCESS, Status, complain, failure, signals, stats, trap};
 
 pub fn run(context: &Context, args: &Args) -> Result<Status> {
     let mount = Mount::at(&args.folder)?;
-    let Wiring { stick, file, selector } = stick::wiring(context, MOUNT, args.write)?;
+    let Wiring { stick, file, selector } = if args.raw {
+        stick::for_blocks(context, stick::RAW, false)?
+    } else {
+        stick::wiring(context, MOUNT, args.write)?
+    };
     let loaded = context.parts.load(file)?;
     let Started { mut sandbox, instance, signals: opening } =
         context.runner.start(&loaded, &stick.granted(), Io::new(&[]))?;
@@ -21,7 +25,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Status> {
     let stack = Stack::new(sandbox.store(), &instance).map_err(anyhow::Error::from);
     let stack = stack.context("cannot mount the stack")?;
     let volume = match StackVolume::open(sandbox, stack, selector, context.disk.options(args.write)) {
-        Ok(_) if stop.requested() => return Ok(INTERRUPTED),
+        Ok(_) if stop.requested() => return Ok(failure::interrupted()),
         Ok(opened) => opened?,
         Err(error) => return Ok(trap::report(&error)),
     };
@@ -36,7 +40,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Status> {
     let greeting = greeting(&volume.info(), args);
     let (volume, outcome) = mount.serve(volume, &options, move |event| match event {
         Event::Mounted => complain(&greeting),
-        Event::Problem(problem) => complain(problem),
+        Event::Problem(problem) => failure::fail("other", problem),
         _ => {}
     });
     let (mut sandbox, trapped) = volume.close();
@@ -44,7 +48,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Status> {
     drop(sandbox);
     match (outcome, trapped) {
         (Err(error), Some(status)) => {
-            complain(error);
+            failure::fail("other", error);
             Ok(status)
         }
         (outcome, trapped) => Ok(outcome.map(|()| trapped.unwrap_or(SUCCESS))?),
@@ -52,6 +56,12 @@ pub fn run(context: &Context, args: &Args) -> Result<Status> {
 }
 
 fn greeting(VolumeInfo { format, label, dirty, .. }: &VolumeInfo, args: &Args) -> String {
+    if args.raw {
+        return format!(
+            "mounted the stick's units and partitions read-only at {}; Ctrl-C unmounts them",
+            args.folder.display()
+        );
+    }
     let label = if label.is_empty() { String::new() } else { format!(" \"{label:.64}\"") };
     let state = if *dirty { ", which its last writer left dirty," } else { "" };
     let access = if args.write { "for writing" } else { "read-only" };

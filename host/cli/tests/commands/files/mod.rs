@@ -9,5 +9,8 @@ mod losing_nothing;
 mod messages;
 mod operands;
 mod reading;
+mod record;
+mod second_stick;
+mod selecting;
 mod showing;
 mod start;

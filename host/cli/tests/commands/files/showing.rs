@@ -4,11 +4,6 @@ use usbstack_testkit::{Run, noise};
 
 use crate::common::Desk;
 
-/// What a terminal gets from `$USBSTACK` with these words.
-fn on_terminal(desk: &Desk, words: &str) -> String {
-    desk.sh(&format!("TERM=xterm script -qec \"stty cols 120; $USBSTACK {words}\" /dev/null"))
-}
-
 #[test]
 fn sha256sum_checks_the_line_of_a_disguised_name_and_a_terminal_gets_escapes() {
     let desk = Desk::holding(&[("a\u{202e}gpj.exe", b"1"), ("b\u{2028}", b"2"), ("-", b"3")]);
@@ -17,17 +12,17 @@ fn sha256sum_checks_the_line_of_a_disguised_name_and_a_terminal_gets_escapes() {
     let checked = desk.sh("$USBSTACK sum -r ::/ >sums; cd out; sha256sum --check --strict ../sums </dev/null");
     assert_eq!(checked.matches(": OK\n").count(), 3);
     assert_eq!(desk.sh("cd out; rm a*; sha256sum --status --check ../sums || echo $?"), "1\n");
-    let screen = on_terminal(&desk, "sum -r ::/");
+    let screen = desk.on_terminal("sum -r ::/", "");
     assert!(screen.contains(r"  a\u{202e}gpj.exe") && !screen.contains('\u{202e}'), "{screen}");
 }
 
 #[test]
 fn the_bar_names_the_file_shows_a_stall_and_ends_with_a_summary() {
     let desk = Desk::holding(&[("big", &noise(1, 2 << 20))]);
-    let screen = on_terminal(&desk, "--pace --stick-speed high sum ::/big");
+    let screen = desk.on_terminal("--pace --stick-speed high sum ::/big", "");
     assert!(screen.contains("/2.00 MiB") && screen.contains("usbstack: summed 1 file, 2.0 MiB, in "), "{screen}");
     // The file takes 512 commands, so this one is well within it.
-    let screen = on_terminal(&desk, "--max-transfer 4K --fault slow-data=3500@400 cp ::/big out");
+    let screen = desk.on_terminal("--max-transfer 4K --fault slow-data=3500@400 cp ::/big out", "");
     for shown in ["stalled for ", "::/big", "usbstack: copied 1 file, 2.0 MiB, in "] {
         assert!(screen.contains(shown), "{shown} in {screen}");
     }

@@ -3,3 +3,4 @@
 mod bad_input;
 mod ending;
 mod programs;
+mod raw;

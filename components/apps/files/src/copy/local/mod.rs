@@ -21,6 +21,8 @@ pub struct Local<'a> {
     not_utf8: HashMap<String, Vec<String>>,
     /// See [`host::IN_USE`].
     in_use: Vec<(u64, u64, String)>,
+    /// See [`host::REPLACED`].
+    replaced: Option<(u64, u64, u32)>,
     zone: &'a Zone,
 }
 
@@ -77,7 +79,8 @@ impl<'a> Local<'a> {
             not_utf8.entry(normalized(&folder)).or_default().push(name);
         }
         // Of two grants under one name, the first counts.
-        Self { granted: refused.chain(granted.rev()).collect(), not_utf8, in_use: host::rows(host::IN_USE), zone }
+        let granted = refused.chain(granted.rev()).collect();
+        Self { granted, not_utf8, in_use: host::rows(host::IN_USE), replaced: host::rows(host::REPLACED).pop(), zone }
     }
 
     /// The granted folder that is nearest to `path`, and the way from there.

@@ -1,13 +1,14 @@
 //! Writing local files. One that has been read whole is never deleted: a failing stick may not give it twice.
 
+use usbstack_app::wasip2::clocks::wall_clock::Datetime;
 use usbstack_app::wasip2::filesystem::types::{
     Descriptor, DescriptorFlags, DescriptorType, ErrorCode, NewTimestamp, OpenFlags, PathFlags,
 };
-use usbstack_storage::{Entry, Error, ErrorKind, Result, Timestamp};
+use usbstack_storage::{Attributes, Entry, EntryKind, Error, ErrorKind, Result, Times, Timestamp};
 
 use super::{Local, failure, open_folder};
 use crate::copy::names::{Flaw, Names, create_partial};
-use crate::copy::side::{Fill, Sink};
+use crate::copy::side::{Fill, Sink, Source, Take};
 use crate::stick::absent_as_none;
 
 /// No system refuses a name this short for its length.
@@ -50,7 +51,7 @@ impl Local<'_> {
     }
 }
 
-fn write_all(file: &Descriptor, fill: Fill) -> Result<()> {
+fn write_all(file: &Descriptor, fill: Fill) -> Result<Option<String>> {
     let mut offset = 0;
     fill(&mut |mut bytes| {
         while !bytes.is_empty() {
@@ -82,6 +83,31 @@ impl Sink for Local<'_> {
         folder.descriptor.stat_at(PathFlags::empty(), name).is_ok()
     }
 
+    fn file(&self, folder: &TargetFolder, name: &str) -> Option<Entry> {
+        let (size, modified) = match folder.descriptor.stat_at(PathFlags::empty(), name) {
+            Ok(stat) if stat.type_ == DescriptorType::Directory => return None,
+            Ok(stat) => (stat.size, stat.data_modification_timestamp),
+            Err(_) => {
+                let (size, seconds, nanoseconds) = self.replaced.filter(|_| !folder.is_new)?;
+                (size, Some(Datetime { seconds, nanoseconds }))
+            }
+        };
+        let times = Times { modified: modified.map(|time| self.zone.for_volume(time)), ..Times::default() };
+        Some(Entry { id: 0, name: name.into(), kind: EntryKind::File, size, attributes: Attributes::empty(), times })
+    }
+
+    fn remove_empty_folder(&self, parent: &TargetFolder, name: &str) -> Result<()> {
+        parent.descriptor.remove_directory_at(name).map_err(failure)
+    }
+
+    fn rename(&self, TargetFolder { descriptor, .. }: &TargetFolder, name: &str, new_name: &str) -> Result<()> {
+        descriptor.rename_at(name, descriptor, new_name).map_err(failure)
+    }
+
+    fn read_back(&self, work: &mut dyn FnMut(&dyn Fn(&str, Take) -> Result<()>) -> Result<()>) -> Result<()> {
+        work(&|path, take| self.find(path).and_then(|(folder, file)| self.read(&folder, &file, take)))
+    }
+
     fn make_folder(&self, TargetFolder { descriptor: parent, .. }: &TargetFolder, name: &str) -> Result<TargetFolder> {
         let is_new = match parent.create_directory_at(name) {
             Ok(()) => true,
@@ -108,10 +134,11 @@ impl Sink for Local<'_> {
             let new = OpenFlags::CREATE | OpenFlags::EXCLUSIVE;
             folder.open_at(PathFlags::empty(), partial, new, DescriptorFlags::WRITE).map_err(failure)
         })?;
-        let timed = write_all(&file, fill).map(|()| self.set_times(&file, like));
+        let timed = write_all(&file, fill).map(|other_name| (other_name, self.set_times(&file, like)));
         drop(file);
         // The first failure is the one to report.
-        let timed = timed.inspect_err(|_| _ = folder.unlink_file_at(&partial))?;
+        let (other_name, timed) = timed.inspect_err(|_| _ = folder.unlink_file_at(&partial))?;
+        let name = other_name.as_deref().unwrap_or(name);
         let named = folder.rename_at(&partial, folder, name);
         named.map_err(|code| self.keep_aside(target, partial, name, failure(code))).and(timed)
     }

@@ -1,7 +1,7 @@
-//! Finds out what `info` shows. The fields are those of its JSON.
+//! What a stick is and holds. The fields are those of the JSON of `info`.
 
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use usbstack_backend::Speed;
 use usbstack_catalogue::{Driver, Kind, MOUNT};
 use usbstack_native::Native;
@@ -17,7 +17,12 @@ pub struct Report {
     pub device: Device,
     pub units: Vec<Unit>,
     /// Why there are no units, as when a card reader is empty, or why the partition that was named is not among them.
-    pub error: Option<String>,
+    #[serde(serialize_with = "as_text")]
+    pub error: Option<anyhow::Error>,
+}
+
+fn as_text<S: Serializer>(error: &Option<anyhow::Error>, out: S) -> Result<S::Ok, S::Error> {
+    error.as_ref().map(|error| format!("{error:#}")).serialize(out)
 }
 
 #[derive(Serialize)]
@@ -41,6 +46,9 @@ pub struct Unit {
     pub block_size: Option<u32>,
     pub table: Option<String>,
     pub error: Option<String>,
+    /// It has no medium, or is no disk.
+    #[serde(skip)]
+    pub is_empty: bool,
     /// What is odd about its table.
     pub warnings: Vec<String>,
     pub volumes: Vec<Volume>,
@@ -66,17 +74,19 @@ pub struct Volume {
 }
 
 impl Report {
-    pub fn of(context: &Context) -> Result<Self> {
+    /// The free space of a volume can take seconds to count.
+    pub fn of(context: &Context, with_free_space: bool) -> Result<Self> {
         let own = stick::own_wiring(context, MOUNT, false)?;
         let transport = own.as_ref().map(|file| context.parts.transport_of(file)).transpose()?.flatten();
         let stick = Stick::find(context, false, transport)?;
         let survey = match stick.survey(true) {
             Err(error) if error.downcast_ref::<Error>().is_some_and(|error| error.kind != ErrorKind::Access) => {
-                return Ok(Self { device: Device::of(&stick), units: Vec::new(), error: Some(format!("{error:#}")) });
+                return Ok(Self { device: Device::of(&stick), units: Vec::new(), error: Some(error) });
             }
             survey => survey?,
         };
-        let looking = Looking { chooser: Chooser { stick: &stick, purpose: Purpose::Show }, own: own.as_ref() };
+        let looking =
+            Looking { chooser: Chooser { stick: &stick, purpose: Purpose::Show }, own: own.as_ref(), with_free_space };
         let default = match looking.own_text()? {
             Some(text) => stick.open(text, context.disk.selector(), false)?.ok().map(|opened| opened.info.disk.id),
             None => looking.chooser.choose(&survey)?.ok().map(|choice| choice.volume.disk.id),
@@ -98,14 +108,19 @@ impl Report {
                 block_size: whole.map(|whole| whole.block_size),
                 table: unit.table.clone(),
                 error: unit.fault.as_ref().map(ToString::to_string),
+                is_empty: unit.fault.as_ref().is_some_and(|fault| fault.kind == ErrorKind::NoMedium),
                 warnings: unit.warnings.iter().cloned().chain(leftover(unit)).collect(),
                 volumes,
             });
         }
-        context.parts.review_trials()?;
         let missing = survey.no_partition.filter(|_| context.disk.partition.is_some());
-        Ok(Self { device: Device::of(&stick), units, error: missing.map(|error| error.message) })
+        Ok(Self { device: Device::of(&stick), units, error: missing.map(Into::into) })
     }
+}
+
+/// The volumes of one unit, as the catalogue's drivers see them.
+pub fn volumes_of<'a>(stick: &Stick<'a>, unit: &stick::Unit<'a>) -> Result<Vec<Volume>> {
+    Looking { chooser: Chooser { stick, purpose: Purpose::Show }, own: None, with_free_space: false }.volumes(unit)
 }
 
 /// A table that was written over a volume leaves most of that in place.
@@ -118,7 +133,7 @@ fn leftover(unit: &stick::Unit<'_>) -> Option<String> {
 }
 
 impl Device {
-    fn of(stick: &Stick<'_>) -> Self {
+    pub fn of(stick: &Stick<'_>) -> Self {
         let (info, (vendor, product)) = (stick.device.info(), stick.device.info().id());
         let [manufacturer, product_name, serial] = strings(stick).unwrap_or_default();
         let speed = match info.speed {
@@ -156,6 +171,7 @@ struct Looking<'s, 'a> {
     chooser: Chooser<'s, 'a>,
     /// The user's wiring, which then reads every volume.
     own: Option<&'s StackFile>,
+    with_free_space: bool,
 }
 
 impl<'a> Looking<'_, 'a> {
@@ -176,7 +192,7 @@ impl<'a> Looking<'_, 'a> {
                 Some(text) => self
                     .chooser
                     .stick
-                    .open(text, volume.selector(), true)?
+                    .open(text, volume.selector(), self.with_free_space)?
                     .map(|opened| vec![Volume::opened(volume, &text.name, opened)]),
                 None => {
                     let drivers = [self.chooser.by_signature(volume), self.chooser.unsigned()].concat();
@@ -197,7 +213,7 @@ impl<'a> Looking<'_, 'a> {
             return Ok(self
                 .chooser
                 .stick
-                .open_with(driver, volume, true)?
+                .open_with(driver, volume, self.with_free_space)?
                 .map(|opened| vec![Volume::opened(volume, driver.package(), opened)]));
         }
         let inner = match self.chooser.look_through(driver, volume)? {
@@ -220,6 +236,12 @@ impl<'a> Looking<'_, 'a> {
 }
 
 impl Volume {
+    /// Whether it is for a user's files, or has a file system anyway, as an EFI system partition does.
+    pub fn may_hold_files(&self) -> bool {
+        let is_of_no_interest = matches!(self.role.as_deref(), Some("swap" | "extended" | "boot image"));
+        self.driver.is_some() || self.role.is_none() || self.format.is_some() && !is_of_no_interest
+    }
+
     fn new(volume: &stick::Volume<'_>) -> Self {
         let layers = volume
             .route

@@ -1,0 +1,3 @@
+#![no_main]
+
+usbstack_app::main!(|arguments| usbstack_disk::run(&usbstack_storage::ShortcutBlock, arguments));

@@ -1,0 +1,6 @@
+#![no_main]
+
+use usbstack_raw::Raw;
+use usbstack_storage::ShortcutBlock;
+
+usbstack_storage::export_volume!(Raw<ShortcutBlock> = Raw(ShortcutBlock); passes_parcels);
