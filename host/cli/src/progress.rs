@@ -61,7 +61,7 @@ impl Bar {
         let pace = move |state: &ProgressState, out: &mut dyn fmt::Write| {
             let silence = heard.lock().unwrap_or_else(PoisonError::into_inner).map(|since| since.elapsed());
             _ = match silence {
-                None => write!(out, "looking for files ({:#})", HumanDuration(state.elapsed())),
+                None => write!(out, "looking at the stick ({:#})", HumanDuration(state.elapsed())),
                 Some(silence) if silence >= STALL => write!(out, "stalled for {}s", silence.as_secs()),
                 Some(_) => write!(out, "{}/s {:#}", BinaryBytes(state.per_sec() as u64), HumanDuration(state.eta())),
             };

@@ -45,6 +45,12 @@ pub fn run(
     }
     let mut disk = block.open(first.id, options)?;
     let DiskInfo { id, size, block_size, .. } = disk.info();
+    if id.partition > 0 && size <= block_size.into() {
+        complain(format_args!(
+            "warning: {} is one sector; of an extended partition, only its first record counts",
+            place(id)
+        ));
+    }
     let (frames, plain, progress, map_age) =
         (Frames::new(), Output::stdout(), Progress::new(false), Stopwatch::start());
     let mut out = Out { frames, plain, report, progress, size, position: 0, done: 0, map_age };
@@ -103,6 +109,17 @@ impl Out<'_> {
         map.cut_to(self.size);
         let earlier = map.bytes(State::Rescued);
         self.done = earlier;
+        // Nothing can show that the stick is the same and unchanged, short of reading that again.
+        match earlier {
+            0 => {}
+            _ if earlier == self.size => {
+                complain("the map says that the image is whole, so nothing is read; to start over, delete both")
+            }
+            _ => complain(format_args!(
+                "going on from the map: {} of the image are from earlier runs",
+                ByteSize(earlier)
+            )),
+        }
         let rescued = rescue(disk, &mut map, self);
         self.send(Frame::Map, map.to_string().as_bytes())?;
         rescued.map_err(|error| self.unfinished(error))?;

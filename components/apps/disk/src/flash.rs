@@ -7,14 +7,14 @@ use std::rc::Rc;
 use bytesize::ByteSize;
 use usbstack_app::{Input, complain, variable};
 use usbstack_files::args::DiskArgs;
-use usbstack_files::shared::{CHUNK, Progress, Report, Stopwatch};
+use usbstack_files::shared::{CHUNK, LOSES_WRITES, Progress, Report, Stopwatch};
 use usbstack_fs_common::place;
 use usbstack_storage::{Block, Disk, DiskInfo, Error, ErrorKind, Payload, Result};
 
 use crate::INPUT_TAIL;
 use crate::digests::Digests;
 use crate::rescue::read;
-use crate::unpack::{Unpacked, other_than_an_image, unpack};
+use crate::unpack::{Packer, Unpacked, other_than_an_image, unpack};
 
 const GPT_SIGNATURE: &[u8] = b"EFI PART";
 const NOTHING_WRITTEN: &str = "nothing was written";
@@ -55,15 +55,16 @@ impl<B: Block> Target<'_, B> {
     pub fn flash(&self, input_size: Option<u64>) -> Result<()> {
         let (tail, taken) = (variable(INPUT_TAIL).and_then(|text| hex::decode(text).ok()), Rc::new(Cell::new(0)));
         let image = unpack(Counted(Input::stdin(), taken.clone()), input_size, &tail.unwrap_or_default());
-        let Unpacked { mut bytes, is_packed, least_size } =
+        let Unpacked { mut bytes, packer, least_size } =
             image.map_err(|error| and(unreadable(error), NOTHING_WRITTEN))?;
         if least_size > self.info.size {
-            let size = sized(least_size);
-            let claim = if is_packed {
-                format!("unless it is damaged, it unpacks to {size} or more")
-            } else {
-                format!("it has {size}")
-            };
+            if packer == Some(Packer::Gzip) {
+                // The last bytes of a file that is cut short say anything at all.
+                let checked = io::copy(&mut bytes.take(self.info.size + 1), &mut io::sink());
+                checked.map_err(|error| and(unreadable(error), NOTHING_WRITTEN))?;
+            }
+            let claim =
+                format!("it {} {}", if packer.is_some() { "unpacks to at least" } else { "has" }, sized(least_size));
             return Err(and(self.too_large(&claim), NOTHING_WRITTEN));
         }
         let first = self.next_piece(&mut bytes, Vec::new()).map_err(|error| and(error, NOTHING_WRITTEN))?;
@@ -133,7 +134,7 @@ impl<B: Block> Target<'_, B> {
             let (amount, size) = (ByteSize(amount.min(size)), ByteSize(size));
             self.report.problem(ErrorKind::Device.because(format!(
                 "the stick gives back other bytes than it took, in {amount} of the {size}, starting after byte {first}; \
-                it loses writes, or is smaller than it claims"
+                {LOSES_WRITES}"
             )));
             return Ok(());
         }

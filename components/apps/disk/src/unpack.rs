@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use flate2::bufread::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 use lzma_rust2::XzReader;
 use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
@@ -35,6 +35,7 @@ const NO_IMAGES: [(usize, &[u8], &str); 15] = [
     (0, b"\x3a\xff\x26\xed", "an Android sparse image"),
 ];
 
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Packer {
     Gzip,
     Xz,
@@ -58,7 +59,7 @@ impl Packer {
 
 pub struct Unpacked {
     pub bytes: Box<dyn Read>,
-    pub is_packed: bool,
+    pub packer: Option<Packer>,
     /// What the file says that it holds. It may hold more: gzip counts modulo 4 GiB, and each format may have several parts.
     pub least_size: u64,
 }
@@ -76,9 +77,10 @@ pub fn unpack(mut input: impl Read + 'static, size: Option<u64>, tail: &[u8]) ->
     let packer = Packer::of(&magic);
     let input = BufReader::with_capacity(BUFFER, io::Cursor::new(magic).chain(input));
     let (bytes, least_size): (Box<dyn Read>, _) = match packer {
-        Some(Packer::Gzip) => {
-            (Box::new(MultiGzDecoder::new(input)), tail.last_chunk().map_or(0, |size| u32::from_le_bytes(*size).into()))
-        }
+        Some(Packer::Gzip) => (
+            Box::new(Gzip(Some(GzDecoder::new(input)))),
+            tail.last_chunk().map_or(0, |size| u32::from_le_bytes(*size).into()),
+        ),
         Some(Packer::Xz) => (Box::new(XzReader::new_mem_limit(input, true, MAX_WINDOW / 1024 + 1024)), xz_size(tail)?),
         Some(Packer::Zstd) => {
             let mut zstd = Zstd { input, frame: FrameDecoder::new(), has_ended: false };
@@ -87,9 +89,9 @@ pub fn unpack(mut input: impl Read + 'static, size: Option<u64>, tail: &[u8]) ->
             let size = zstd.frame.content_size();
             (Box::new(zstd), size)
         }
-        None => return Ok(Unpacked { bytes: Box::new(input), is_packed: false, least_size: size.unwrap_or(0) }),
+        None => return Ok(Unpacked { bytes: Box::new(input), packer, least_size: size.unwrap_or(0) }),
     };
-    Ok(Unpacked { bytes, is_packed: true, least_size })
+    Ok(Unpacked { bytes, packer, least_size })
 }
 
 /// The sum of the sizes in the last stream's index (the .xz format 1.2, sections 2.1.2 and 4), or 0 if `tail` lacks that.
@@ -106,11 +108,36 @@ fn xz_size(tail: &[u8]) -> io::Result<u64> {
     Ok(numbers.skip(1).step_by(2).take(records).fold(0, u64::saturating_add))
 }
 
+/// Every member of a file. Unlike the crate's own reader of those, it passes over zeros after one, as gzip does.
+struct Gzip<R>(Option<GzDecoder<R>>);
+
+impl<R: BufRead> Read for Gzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            let length = member.read(buffer)?;
+            if length > 0 || buffer.is_empty() {
+                return Ok(length);
+            }
+            let mut rest = self.0.take().expect("it was just read").into_inner();
+            while let zeros @ 1.. = rest.fill_buf()?.iter().take_while(|byte| **byte == 0).count() {
+                rest.consume(zeros);
+            }
+            self.0 = (!rest.fill_buf()?.is_empty()).then(|| GzDecoder::new(rest));
+        }
+        Ok(0)
+    }
+}
+
 /// Every frame of a file. The crate's own reader stops after one, and leaves its checksum unchecked.
 struct Zstd<R> {
     input: R,
     frame: FrameDecoder,
     has_ended: bool,
+}
+
+fn zstd_fault(error: FrameDecoderError, input: &mut impl BufRead) -> io::Error {
+    let is_at_end = input.fill_buf().is_ok_and(<[u8]>::is_empty);
+    if is_at_end { io::ErrorKind::UnexpectedEof.into() } else { io::Error::other(error) }
 }
 
 impl<R: BufRead> Zstd<R> {
@@ -122,7 +149,7 @@ impl<R: BufRead> Zstd<R> {
                         return Err(io::ErrorKind::UnexpectedEof.into());
                     }
                 }
-                started => return started.map_err(io::Error::other),
+                started => return started.map_err(|error| zstd_fault(error, &mut self.input)),
             }
         }
         self.has_ended = true;
@@ -135,7 +162,9 @@ impl<R: BufRead> Read for Zstd<R> {
         while !self.has_ended && self.frame.can_collect() == 0 {
             let Self { frame, input, .. } = self;
             if !frame.is_finished() {
-                frame.decode_blocks(input, BlockDecodingStrategy::UptoBlocks(1)).map_err(io::Error::other)?;
+                frame
+                    .decode_blocks(&mut *input, BlockDecodingStrategy::UptoBlocks(1))
+                    .map_err(|error| zstd_fault(error, input))?;
             } else if frame
                 .get_checksum_from_data()
                 .is_some_and(|stored| Some(stored) != frame.get_calculated_checksum())

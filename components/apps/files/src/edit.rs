@@ -8,6 +8,7 @@ use usbstack_storage::{Entry, EntryKind, Error, ErrorKind, FileSystem, FormatOpt
 
 use crate::args::{DiskArgs, Format, Mkdir, Mv, Rm};
 use crate::path::{StickPath, WILDCARDS, ends_in_separator, join};
+use crate::report::{LOSES_WRITES, ends_the_command};
 use crate::stick::{Stick, absent_as_none};
 use crate::time::Zone;
 use crate::walk::{Visited, check_depth, needs_recursion};
@@ -137,5 +138,16 @@ pub fn format(volume: &impl Volume, disk: &DiskArgs, format: &Format) -> Result<
         cluster_size: format.cluster_size,
         max_transfer: disk.max_transfer,
     };
-    volume.format(disk.selector(), &options)
+    volume.format(disk.selector(), &options)?;
+    // Other formats need not keep the serial number.
+    if !options.format.contains("fat") {
+        return Ok(());
+    }
+    let found = match volume.open(disk.selector(), disk.options(false)) {
+        Ok(new) if new.info().serial == options.serial => return Ok(()),
+        Ok(_) => "the old volume is still there".into(),
+        Err(error) if ends_the_command(&error) => return Err(error),
+        Err(error) => format!("the new volume does not open ({error})"),
+    };
+    Err(ErrorKind::Device.because(format!("{found}; {LOSES_WRITES}")))
 }

@@ -1,15 +1,23 @@
 //! `--include` and `--exclude`, as in rsync: the first pattern that matches decides.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use usbstack_storage::EntryKind;
 
 use crate::args::on_stick;
-use crate::path::StickPath;
+use crate::path::{StickPath, split_typed};
 use crate::pattern::Pattern;
 
 /// The patterns, in the order in which they were given.
 #[derive(Clone, Debug, Default)]
-pub struct Filters(Vec<(bool, Rule)>);
+pub struct Filters {
+    /// Each with whether it includes.
+    rules: Vec<(bool, Rule)>,
+    /// An `--include` has saved something from a later `--exclude`.
+    has_overridden: Arc<AtomicBool>,
+}
 
 #[derive(Clone, Debug)]
 struct Rule {
@@ -17,8 +25,9 @@ struct Rule {
     only_folders: bool,
     /// It is a whole path on the stick.
     is_absolute: bool,
-    /// As `*/`, which rsync needs in order to look in every folder.
-    names_nothing: bool,
+    /// A folder that it includes comes whole. That holds neither for `*/`, which rsync needs in order to look in every
+    /// folder, nor for `*.pdf`, since a stick's owner can call a folder so.
+    means_folders: bool,
 }
 
 /// What becomes of a file or a folder.
@@ -32,6 +41,7 @@ pub(crate) enum Verdict {
 
 impl Rule {
     fn parse(text: &str) -> Result<Self, &'static str> {
+        let text = &text.replace('\\', "/");
         let (is_absolute, body) = (on_stick(text), text.trim_start_matches("::").trim_end_matches('/'));
         let body = body.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(body);
         if body.is_empty() {
@@ -42,15 +52,21 @@ impl Rule {
         } else {
             format!("**/{body}")
         };
-        let texts = match body.strip_suffix("/***") {
+        let mut texts = match body.strip_suffix("/***") {
             Some(folder) => vec![folder.into(), format!("{folder}/**")],
             None => vec![body],
         };
+        // Brackets also stand for themselves, as in "Tax [2024]".
+        texts.extend(texts.clone().iter().filter(|text| text.contains('[')).map(|text| text.replace('[', "[[]")));
         Ok(Self {
             patterns: texts.iter().map(|text| Pattern::new(text)).collect::<Result<_, _>>()?,
             only_folders: text.ends_with('/'),
             is_absolute,
-            names_nothing: text.trim_matches(['*', '/']).is_empty(),
+            means_folders: !text.trim_matches(['*', '/']).is_empty()
+                && (text.ends_with('/')
+                    || text.ends_with("/*")
+                    || text.ends_with("**")
+                    || !split_typed(text).1.contains(['*', '?'])),
         })
     }
 
@@ -67,21 +83,33 @@ impl Rule {
 
 impl Filters {
     pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.rules.is_empty()
     }
 
     /// The verdict that a source inherits. A last `--include` would do nothing unless the rest were left out.
     pub(crate) fn at_top(&self) -> Verdict {
-        if matches!(self.0.last(), Some((true, _))) { Verdict::Search } else { Verdict::Take }
+        if matches!(self.rules.last(), Some((true, _))) { Verdict::Search } else { Verdict::Take }
+    }
+
+    /// After a copy: whether it would have been the same with no `--include`, since the last pattern is none.
+    pub(crate) fn has_idle_includes(&self) -> bool {
+        let has_includes = self.rules.iter().any(|(includes, _)| *includes);
+        has_includes && self.at_top() == Verdict::Take && !self.has_overridden.load(Ordering::Relaxed)
     }
 
     /// `path[base..]` is the path within the copy, and `folder` the verdict on the folder that holds it.
     pub(crate) fn judge(&self, path: &str, base: usize, kind: EntryKind, folder: Verdict) -> Verdict {
         let (relative, is_folder) = (path.get(base..).unwrap_or(path).trim_matches('/'), kind == EntryKind::Directory);
         // A source with no name, such as the root, is only a place to look in.
-        match self.0.iter().find(|(_, rule)| !relative.is_empty() && rule.matches(path, relative, kind)) {
+        let mut matching =
+            self.rules.iter().filter(|(_, rule)| !relative.is_empty() && rule.matches(path, relative, kind));
+        let first = matching.next();
+        if matches!(first, Some((true, _))) && matching.any(|(includes, _)| !includes) {
+            self.has_overridden.store(true, Ordering::Relaxed);
+        }
+        match first {
             Some((false, _)) => Verdict::Leave,
-            Some((true, rule)) if !(is_folder && rule.names_nothing) => Verdict::Take,
+            Some((true, rule)) if !is_folder || rule.means_folders => Verdict::Take,
             _ if is_folder || folder == Verdict::Take => folder,
             _ => Verdict::Leave,
         }
@@ -115,7 +143,7 @@ impl FromArgMatches for Filters {
         };
         let mut rules = Vec::from_iter(given("include").chain(given("exclude")));
         rules.sort_by_key(|(place, _)| *place);
-        Ok(Self(rules.into_iter().map(|(_, rule)| rule).collect()))
+        Ok(Self { rules: rules.into_iter().map(|(_, rule)| rule).collect(), ..Self::default() })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

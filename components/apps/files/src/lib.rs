@@ -46,7 +46,7 @@ pub mod shared {
     pub use crate::frames::Frames;
     pub use crate::progress::Progress;
     pub use crate::reader::CHUNK;
-    pub use crate::report::{Report, count};
+    pub use crate::report::{LOSES_WRITES, Report, count};
     pub use crate::salvage::{NARROW, read_around_faults};
     pub use crate::sum::checksum_line;
     pub use crate::time::Stopwatch;

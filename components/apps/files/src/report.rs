@@ -21,6 +21,9 @@ pub struct Report {
     reader_left: Cell<bool>,
 }
 
+/// Why a stick does not give back what it took.
+pub const LOSES_WRITES: &str = "the stick loses writes, or is smaller than it claims";
+
 /// Whether the next file would fail in the same way.
 pub fn ends_the_command(error: &Error) -> bool {
     use ErrorKind::*;

@@ -153,6 +153,11 @@ impl<'a, F: FileSystem> Stick<'a, F> {
         self.reader.borrow_mut().read(&self.volume, file, take)
     }
 
+    /// As [`read`](Self::read), apart from any walk and from what that has read ahead.
+    pub fn read_again(&self, file: &Entry, take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        Reader::new(Form::Held, |_| {}).read(&self.volume, file, take)
+    }
+
     /// As [`read`](Self::read), but a read that fails is halved until all that lies before the bad sector is taken.
     pub fn read_up_to_fault(&self, file: &Entry, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         let (mut offset, mut length) = (0, CHUNK);

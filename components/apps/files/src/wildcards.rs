@@ -1,5 +1,6 @@
 //! Wildcards in paths on the stick, which no shell can expand.
 
+use usbstack_app::complain;
 use usbstack_storage::{Entry, EntryKind, ErrorKind, FileSystem, Result};
 
 use crate::path::{StickPath, WILDCARDS, ends_in_separator};
@@ -24,6 +25,11 @@ pub fn expand_one<F: FileSystem>(stick: &Stick<F>, argument: &str) -> Result<Vec
     // Whether such a path is allowed is the command's to say, and a match would hide the dots.
     if !argument.contains(WILDCARDS) || argument.split(['/', '\\']).any(|name| name.trim_start_matches("::") == "..") {
         return Ok(vec![argument.into()]);
+    }
+    if argument.contains("**") {
+        complain(format_args!(
+            "warning: {argument}: ** is the same as * here; `cp -r --include` looks in every folder"
+        ));
     }
     let (typed, problems) = (StickPath::parse(argument), stick.report.problems());
     let ending = if argument.ends_with("/.") {

@@ -49,7 +49,7 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
 }
 
 fn to_stdout(context: &Context, invocation: &Invocation) -> Result<Status> {
-    let Wiring { stick, file, selector } = stick::for_blocks(context, DISK, false)?;
+    let Wiring { stick, file, selector, .. } = stick::for_blocks(context, DISK, false)?;
     let (stack, mut io) = (context.parts.load(file)?, Io::new(&disk_arguments(invocation, "dump", selector).words()));
     progress::attach(&mut io.wasi);
     let stream = frames::attach(&mut io.wasi, ImageStream::default());
@@ -59,7 +59,7 @@ fn to_stdout(context: &Context, invocation: &Invocation) -> Result<Status> {
 }
 
 fn to_file(context: &Context, invocation: &Invocation, image: ImageFile) -> Result<Status> {
-    let Wiring { stick, file, selector } = stick::for_blocks(context, DISK, false)?;
+    let Wiring { stick, file, selector, .. } = stick::for_blocks(context, DISK, false)?;
     let (stack, mut arguments) = (context.parts.load(file)?, disk_arguments(invocation, "dump", selector));
     arguments.enable("in-passes");
     let (mut io, Device { id, serial, .. }) = (Io::new(&arguments.words()), Device::of(&stick));

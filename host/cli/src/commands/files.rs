@@ -36,7 +36,7 @@ pub fn io(arguments: Forwarded) -> Io {
 pub fn run(invocation: &Invocation) -> Result<Status> {
     let command: Command = invocation.as_subcommand();
     Context::with(invocation, |context| {
-        let Wiring { stick, file, selector } = stick::wiring(context, FILES, command.writes())?;
+        let Wiring { stick, file, selector, .. } = stick::wiring(context, FILES, command.writes())?;
         let (stack, mut io) = (context.parts.load(file)?, io(arguments(invocation, selector)));
         let hashing = matches!(command, Command::Sum(_)).then(|| {
             let bar = progress::attach(&mut io.wasi);

@@ -81,7 +81,7 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
         let opened = (path != Path::new("-")).then(|| Input::open(&path)).transpose();
         let opened = opened.with_context(|| format!("cannot read {}", path.display()))?;
 
-        let Wiring { stick, file, selector } = stick::for_blocks(context, DISK, true)?;
+        let Wiring { stick, file, selector, .. } = stick::for_blocks(context, DISK, true)?;
         let (stack, survey) = (context.parts.load(file)?, stick.survey(true)?);
         let area = erasure::named(&survey, selector.partition)?;
         erasure::show(&stick, &survey, area)?;

@@ -66,7 +66,10 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
         progress::attach(&mut io.wasi);
         match context.runner.run(&wiping, &stick.granted(), io)? {
             SUCCESS => make_volume(),
-            status => Ok(status),
+            status => {
+                complain("the old volume is gone, but the wipe did not finish, so its data may remain");
+                Ok(status)
+            }
         }
     })
 }

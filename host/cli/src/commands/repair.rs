@@ -13,7 +13,7 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
     let options: Options = invocation.get();
     invocation.warn_unused::<NameArgs>("on `repair`, which keeps short names as they are");
     Context::with(invocation, |context| {
-        let Wiring { stick, file, selector } = stick::wiring(context, REPAIR, !options.dry_run)?;
+        let Wiring { stick, file, selector, .. } = stick::wiring(context, REPAIR, !options.dry_run)?;
         let mut arguments = invocation.forward(&["repair"], &Arguments::command());
         arguments.select(selector);
         arguments.set("utc-offset", Some(zone::utc_offset()));

@@ -39,7 +39,7 @@ pub fn for_blocks(context: &Context, top: Application, write: bool) -> Result<Wi
     if write {
         context.parts.require_use_of_keys(&file)?;
     }
-    Ok(Wiring { stick, file, selector })
+    Ok(Wiring { stick, file, selector, others: None })
 }
 
 /// The layers that the user gave, and then `selector` is for the volume that they are on.

@@ -24,6 +24,8 @@ pub struct Wiring<'a> {
     pub file: StackFile,
     /// What to ask the stack for.
     pub selector: Selector,
+    /// A few words on each data volume that is left out, if that is known.
+    pub others: Option<Vec<String>>,
 }
 
 /// `--stack`, or the named stack that a `--dep` or a `--trust` is for.
@@ -58,7 +60,7 @@ fn choose(context: &Context, application: Application, write: bool) -> Result<Wi
         if !context.takes_all_volumes {
             name_volumes(&stick, &file)?;
         }
-        return Ok(Wiring { stick, file, selector: context.disk.selector() });
+        return Ok(Wiring { stick, file, selector: context.disk.selector(), others: None });
     }
     let stick = Stick::find(context, write, None)?;
     let purpose = match (application == REPAIR, write) {
@@ -84,7 +86,12 @@ fn choose(context: &Context, application: Application, write: bool) -> Result<Wi
     } else if !context.parts.exports_of(driver)?.iter().any(|export| export.contains("/repair@")) {
         bail!("{} cannot repair a volume: it does not export `repair`", driver.package());
     }
-    Ok(Wiring { file: StackFile::Text(Text::assembled(&chain, application)), selector: volume.selector(), stick })
+    Ok(Wiring {
+        file: StackFile::Text(Text::assembled(&chain, application)),
+        selector: volume.selector(),
+        stick,
+        others: Some(others),
+    })
 }
 
 pub fn listed(volumes: &[String]) -> String {

@@ -23,9 +23,11 @@ on_each_transport!(
     an_interrupt_at_any_await_is_reported_once_and_loses_no_write,
 );
 
-/// Each kind, with a number that bites. Those that go by the real clock have tests of their own.
+/// Each kind, with a number that bites. Those that go by the real clock have tests of their own, and so do
+/// the lies about data, which only reading back can show.
 fn kinds() -> impl Iterator<Item = String> {
-    let untimed = Fault::kinds().filter(|(name, _)| !name.ends_with("=MS"));
+    const LIES: [&str; 3] = ["lose-writes", "real-blocks=COUNT", "flip-bit=BLOCK"];
+    let untimed = Fault::kinds().filter(|(name, _)| !name.ends_with("=MS") && !LIES.contains(name));
     untimed.map(|(name, _)| name.replace("BLOCK", "9").replace("COUNT", "1"))
 }
 

@@ -2,15 +2,15 @@
 
 use bytesize::ByteSize;
 use usbstack_app::{complain, printable};
-use usbstack_storage::{Entry, EntryKind, ErrorKind, Result};
+use usbstack_storage::{Entry, EntryKind, Error, ErrorKind, Result};
 
 use super::destination::{Destination, base_of, is_nameless, no_folder};
 use super::ledger::Ledger;
 use super::manifest::Outcome;
-use super::names::{Flaw, Names, SALVAGED};
+use super::names::{Flaw, Names, SALVAGED, SUSPECT};
 use super::side::{Sink, Source, Take};
 use super::update::{is_copy_of, is_up_to_date};
-use crate::args::Cp;
+use crate::args::{Cp, on_stick};
 use crate::filters::Verdict;
 use crate::path::join;
 use crate::report::Report;
@@ -131,8 +131,9 @@ impl<K: Sink> Copier<'_, '_, K> {
                 && self.sink.file(into.folder, name).is_some_and(|old| is_copy_of(self.zone, &old, item.entry))
         };
         let name = into.names.substitute(own_name, |name| self.sink.has(into.folder, name) && !is_ours(name));
+        let done = if self.keeps(into.folder, &name, item.entry) { "the target has it" } else { "copied" };
         self.entry(tree, item, into, &name)?;
-        self.report.problem_at(path, ErrorKind::InvalidName.because(format!("{flaw}; copied as {name}")));
+        self.report.problem_at(path, ErrorKind::InvalidName.because(format!("{flaw}; {done} as {name}")));
         Ok(())
     }
 
@@ -180,33 +181,46 @@ impl<K: Sink> Copier<'_, '_, K> {
         if self.keeps(into.folder, name, entry) {
             return self.ledger.end_file(path, entry, (into.path, name), &Outcome::Skipped);
         }
-        let (sink, mut salvaged) = (self.sink, None);
+        // A copy that is not a true one has its outcome, and a marked name.
+        let (sink, mut flawed) = (self.sink, None::<(Result<u64>, String)>);
         let written = source.check_file(item.parent, entry).and_then(|()| {
             self.ledger.begin_file(path)?;
             sink.write_file(into.folder, name, entry, &mut |write| {
-                salvaged = match self.fill(source, item, write)? {
-                    0 => None,
-                    missing => {
-                        Some((missing, into.names.with_mark(name, SALVAGED, |name| sink.has(into.folder, name))))
-                    }
-                };
-                Ok(salvaged.as_ref().map(|(_, name)| name.clone()))
+                let mut missing = Ok(self.fill(source, item, write)?);
+                if missing == Ok(0) && self.cp.verify && on_stick(path) && sink.file(into.folder, name).is_some() {
+                    missing = self.ledger.check_source(entry).map(|()| 0);
+                }
+                if missing == Ok(0) {
+                    return Ok(None);
+                }
+                let mark = if missing.is_ok() { SALVAGED } else { SUSPECT };
+                let name = into.names.with_mark(name, mark, |name| sink.has(into.folder, name));
+                Ok(Some(flawed.insert((missing, name)).1.clone()))
             })
         });
-        let (outcome, name) = match (&written, &salvaged) {
-            (Err(error), _) => (Outcome::Failed(error), name),
-            (Ok(()), Some((missing, name))) => (Outcome::Salvaged(*missing), name.as_str()),
-            (Ok(()), None) => (Outcome::Copied, name),
+        let (missing, name) = match (written, flawed) {
+            (Err(error), _) => (Err(error), name.into()),
+            (Ok(()), None) => (Ok(0), name.into()),
+            (Ok(()), Some((missing, other))) => {
+                let keep_old =
+                    |error: Error| error.kind.because(format!("{error}; {name} is kept, and the copy is {other}"));
+                (missing.map_err(keep_old), other)
+            }
         };
-        if written.is_ok() {
+        let outcome = match &missing {
+            Ok(0) => Outcome::Copied,
+            Ok(missing) => Outcome::Salvaged(*missing),
+            Err(error) => Outcome::Failed(error),
+        };
+        if missing.is_ok() {
             sink.finished(path);
         }
-        let recorded = self.ledger.end_file(path, entry, (into.path, name), &outcome);
+        let recorded = self.ledger.end_file(path, entry, (into.path, &name), &outcome);
         if let Outcome::Salvaged(missing) = outcome {
             let cause = format!("{} could not be read; copied as {name}, with zeros there", ByteSize(missing));
             self.report.problem_at(path, ErrorKind::Device.because(cause));
         }
-        written.and(recorded)
+        missing.and(recorded)
     }
 
     /// Passes a file's bytes to `write`, and gives how many of them are zeros in place of bad sectors.

@@ -9,13 +9,13 @@ use usbstack_storage::{Entry, Error, ErrorKind, Result, VolumeInfo};
 
 use super::manifest::{Manifest, Outcome};
 use super::names::{Names, SUSPECT};
-use super::side::{Sink, Take};
+use super::side::{ReadCopy, Sink, Take};
 use crate::args::{Cp, on_stick};
 use crate::frames::Frames;
 use crate::host::Frame;
 use crate::path::{join, split_typed};
 use crate::progress::Progress;
-use crate::report::{Report, ends_the_command};
+use crate::report::{LOSES_WRITES, Report, ends_the_command};
 
 /// Files that may wait to be verified, or for their line in the manifest. It bounds the memory that they take.
 const MAX_UNSETTLED: u64 = 1 << 14;
@@ -180,8 +180,9 @@ impl<'a, K: Sink> Ledger<'a, K> {
         if self.unverified.is_empty() {
             return Ok(());
         }
-        let (sink, files, mut faults) = (self.sink, std::mem::take(&mut self.unverified), Vec::new());
+        let (sink, files, mut faults) = (self.sink, std::mem::take(&mut self.unverified), None);
         let compared = sink.read_back(&mut |read_copy| {
+            let faults = faults.insert(Vec::new());
             for file in &files {
                 self.progress.expect(file.source.size * if file.is_read_again() { 2 } else { 1 });
             }
@@ -195,26 +196,51 @@ impl<'a, K: Sink> Ledger<'a, K> {
             }
             Ok(())
         });
-        faults.into_iter().try_for_each(|(file, error)| self.set_aside(file, error))?;
-        compared.map_err(|error| self.report.fatal(error.context("cannot verify the copies")))
-    }
-
-    fn compare(&mut self, file: &Written, read_copy: &dyn Fn(&str, Take) -> Result<()>) -> Result<()> {
-        let mut check = |what: &str, read: &dyn Fn(Take) -> Result<()>| {
-            let mut digest = XxHash64::default();
-            let read = read(&mut |bytes| {
-                digest.write(bytes);
-                self.progress.advance(bytes.len());
-                Ok(())
-            });
-            read.map_err(|error| error.context(format_args!("cannot read {what} again")))?;
-            match digest.finish() == file.digest {
-                true => Ok(()),
-                false => Err(ErrorKind::Device.because(format!("{what} gives other bytes when it is read again"))),
+        let error = match (faults, compared) {
+            (None, Err(error)) if !ends_the_command(&error) => {
+                let error = ErrorKind::Device.because(format!("its volume no longer opens ({error}); {LOSES_WRITES}"));
+                files.iter().try_for_each(|file| {
+                    self.record(|manifest| manifest.failed_later(&file.path, &file.target, &error))
+                })?;
+                Some(error)
+            }
+            (faults, compared) => {
+                faults.into_iter().flatten().try_for_each(|(file, error)| self.set_aside(file, error))?;
+                compared.err()
             }
         };
-        check("its copy", &|take| read_copy(&file.target, take))?;
-        if file.is_read_again() { check("the source", &|take| (self.read_again)(&file.source, take)) } else { Ok(()) }
+        error.map_or(Ok(()), |error| Err(self.report.fatal(error.context("cannot verify the copies"))))
+    }
+
+    fn compare(&mut self, file: &Written, read_copy: ReadCopy) -> Result<()> {
+        self.check("its copy", file.digest, &|take| read_copy(&file.target, take))?;
+        let read_again = self.read_again;
+        if file.is_read_again() {
+            self.check("the source", file.digest, &|take| read_again(&file.source, take))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Reads the file in hand once more now, since it is about to replace one that may be the only good copy.
+    pub fn check_source(&mut self, file: &Entry) -> Result<()> {
+        let (read_again, digest) = (self.read_again, self.digest.finish());
+        self.progress.expect(file.size);
+        self.check("the source", digest, &|take| read_again(file, take))
+    }
+
+    fn check(&mut self, what: &str, expected: u64, read: &dyn Fn(Take) -> Result<()>) -> Result<()> {
+        let mut digest = XxHash64::default();
+        let read = read(&mut |bytes| {
+            digest.write(bytes);
+            self.progress.advance(bytes.len());
+            Ok(())
+        });
+        read.map_err(|error| error.context(format_args!("cannot read {what} again")))?;
+        match digest.finish() == expected {
+            true => Ok(()),
+            false => Err(ErrorKind::Device.because(format!("{what} gives other bytes when it is read again"))),
+        }
     }
 
     /// Under its own name, a later `cp -u` would take the copy for a good one.
@@ -225,7 +251,7 @@ impl<'a, K: Sink> Ledger<'a, K> {
             self.sink.rename(&folder, name, &new_name).ok().map(|()| join(path, &new_name))
         });
         let target = renamed.as_deref().unwrap_or(&file.target);
-        error.message += &format!("; the copy is {target}");
+        error.message += &format!("; what there is of the copy is {target}");
         self.record(|manifest| manifest.failed_later(&file.path, target, &error))?;
         self.report.problem_at(&file.path, error);
         Ok(())

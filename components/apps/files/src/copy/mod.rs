@@ -80,10 +80,7 @@ struct Job<'a, F> {
 impl<F: FileSystem> Job<'_, F> {
     fn copy_to<K: Sink>(&self, sink: &K, progress: Progress) {
         let (Self { cp, zone, stick, .. }, report) = (self, self.stick.report);
-        let read_again = |file: &_, take: side::Take| {
-            stick.begin_walk(|_| {});
-            stick.read(file, take)
-        };
+        let read_again = |file: &_, take: side::Take| stick.read_again(file, take);
         let mut ledger = Ledger::new(sink, cp, report, progress, &read_again);
         let volume = stick.volume().info();
         let copied = ledger.begin(&volume).and_then(|()| self.sources()).and_then(|sources| {
@@ -92,6 +89,9 @@ impl<F: FileSystem> Job<'_, F> {
         });
         if copied.is_ok() && report.problems() == 0 && !cp.filters.is_empty() && ledger.files() == 0 {
             complain("warning: --include and --exclude left no file to copy");
+        }
+        if copied.is_ok() && ledger.files() > 0 && cp.filters.has_idle_includes() {
+            complain("warning: --include changed nothing; to copy only what it matches, put it after each --exclude");
         }
         ledger.finish(copied);
     }

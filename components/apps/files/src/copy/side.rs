@@ -47,7 +47,7 @@ pub trait Sink {
     fn write_file(&self, folder: &Self::Folder, name: &str, like: &Entry, fill: Fill) -> Result<()>;
     fn rename(&self, folder: &Self::Folder, name: &str, new_name: &str) -> Result<()>;
     /// Gives `work` a way to read the files that were written, by path, from the medium and not from any cache of ours.
-    fn read_back(&self, work: &mut dyn FnMut(&dyn Fn(&str, Take) -> Result<()>) -> Result<()>) -> Result<()>;
+    fn read_back(&self, work: &mut dyn FnMut(ReadCopy) -> Result<()>) -> Result<()>;
     /// The copy of the source at `path` has been written.
     fn finished(&self, _path: &str) {}
     /// Comes after each entry, with the kind of its failure if it had one. An error ends the copy.
@@ -72,6 +72,8 @@ pub trait Sink {
     }
 }
 
+/// Reads the file at a path of the target.
+pub type ReadCopy<'a> = &'a dyn Fn(&str, Take) -> Result<()>;
 pub type Take<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
 /// It gives the name that the file is to get, if that is not the one that was planned.
 pub type Fill<'a> = &'a mut dyn FnMut(Take) -> Result<Option<String>>;

@@ -7,7 +7,7 @@ use usbstack_app::is_same_text;
 use usbstack_storage::{Entry, EntryId, EntryKind, Error, ErrorKind, FileSystem, Result, Times};
 
 use super::names::{Flaw, create_partial};
-use super::side::{Fill, Sink, Source, Take};
+use super::side::{Fill, ReadCopy, Sink, Source, Take};
 use crate::edit::case_clash;
 use crate::path::StickPath;
 use crate::stick::{Stick, absent_as_none};
@@ -136,7 +136,7 @@ impl<F: FileSystem> Sink for StickSide<'_, F> {
         self.stick.volume().rename(file.id, folder.id, new_name, false).map(drop)
     }
 
-    fn read_back(&self, work: &mut dyn FnMut(&dyn Fn(&str, Take) -> Result<()>) -> Result<()>) -> Result<()> {
+    fn read_back(&self, work: &mut dyn FnMut(ReadCopy) -> Result<()>) -> Result<()> {
         let fresh =
             self.reopen.map(|open| open(false)).transpose()?.map(|volume| Stick::new(volume, self.stick.report));
         let stick = fresh.as_ref().unwrap_or(self.stick);

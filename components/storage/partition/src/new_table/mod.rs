@@ -5,6 +5,7 @@ use std::ops::Range;
 use usbstack_fs_common::signature_areas;
 use usbstack_storage::{Block, Disk, DiskId, DiskInfo, ErrorKind, OpenOptions, Payload, Result, Selector};
 
+use crate::table::Table;
 use crate::unit::Unit;
 use crate::{Partitions, WHOLE, Window, gpt, mbr};
 
@@ -70,19 +71,30 @@ impl<B: Block> Block for NewTable<B> {
 
     fn open(&self, id: DiskId, options: OpenOptions) -> Result<Self::Disk> {
         if !options.write || id.partition != NUMBER {
-            return Err(ErrorKind::NoDisk.because("a new table has only partition 1, and only once that is formatted"));
+            return self.below.open(id, OpenOptions { write: false, ..options });
         }
         let mut unit = Unit::new(self.below.0.open(DiskId { partition: WHOLE, ..id }, options)?)?;
         let (bytes, block) = (self.plan(&unit.info)?, u64::from(unit.info.block_size));
         let span = bytes.start / block..bytes.end / block;
         signature_areas(unit.info.size).try_for_each(|area| zero(&mut unit, area))?;
         match self.scheme {
-            Scheme::Mbr => mbr::create(&mut unit, span, *self.random.first_chunk().expect("it is longer"))?,
-            Scheme::Gpt => gpt::create(&mut unit, span, &self.random)?,
+            Scheme::Mbr => mbr::create(&mut unit, span.clone(), *self.random.first_chunk().expect("it is longer"))?,
+            Scheme::Gpt => gpt::create(&mut unit, span.clone(), &self.random)?,
         }
         unit.disk.flush()?;
+        let is_kept = match Table::read(&mut unit) {
+            Ok(table) => matches!(&table.partitions[..], [only] if only.span == span) && table.warnings.is_empty(),
+            Err(error) if error.kind != ErrorKind::Damaged => return Err(error),
+            Err(_) => false,
+        };
         drop(unit);
-        self.below.open(id, options)
+        match is_kept {
+            true => self.below.open(id, options),
+            false => {
+                Err(ErrorKind::Device
+                    .because("the new table is not there when it is read back; the stick loses writes"))
+            }
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use std::io::{IsTerminal, stderr};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 use usbstack_app::error_line;
 use usbstack_catalogue::FILES;
 use usbstack_files::args::{Cp, on_stick};
@@ -23,7 +23,7 @@ use crate::invocation::{Invocation, Usage};
 use crate::staging::{self, InUse};
 use crate::stick::report::{Device, Report};
 use crate::stick::{self, Stick, Wiring};
-use crate::{FAILURE, SUCCESS, Status, advice, failure, progress};
+use crate::{FAILURE, SUCCESS, Status, advice, complain, failure, progress};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,6 +48,12 @@ struct Job<'a> {
 pub fn run(invocation: &Invocation) -> Result<Status> {
     let (cp, args): (Cp, Args) = (invocation.get(), invocation.get());
     check(&cp, &args)?;
+    if cp.target == "-" {
+        complain("warning: the target is a file named -, not stdout; `usbstack cat` prints a file");
+    }
+    if cp.sources.iter().any(|source| source == "-" && !staging::is_stdin(source)) {
+        complain("warning: the source is the local file named -, not stdin");
+    }
     Context::with(invocation, |context| {
         let sources = cp.sources.iter().filter(|source| !on_stick(source)).map(|source| ("source", source.as_ref()));
         let own = [(staging::IMAGE, &args.second.to_image), (staging::MANIFEST, &args.manifest)];
@@ -55,6 +61,7 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
         let mut in_use = Vec::from_iter(context.files_in_use().into_iter().chain(image));
         context.devices.refuse_capture_onto(sources.clone().chain(image).chain(manifest))?;
         staging::refuse_stdout_onto(&in_use)?;
+        image.map_or(Ok(()), |(_, path)| staging::refuse_output_onto(path, &context.files_in_use()))?;
         if let Some((_, path)) = manifest {
             let others = in_use.iter().copied().chain(sources).chain([("target", cp.target.as_ref())]);
             staging::refuse_output_onto(path, &Vec::from_iter(others))?;
@@ -131,7 +138,7 @@ impl Job<'_> {
                 tried += 1;
                 status = status.max(match copied.context(name.clone()) {
                     Ok(FAILURE) => {
-                        crate::complain(format_args!("the problems above are on {name}"));
+                        complain(format_args!("the problems above are on {name}"));
                         FAILURE
                     }
                     copied => copied.unwrap_or_else(|error| self.report(&error)),
@@ -148,8 +155,14 @@ impl Job<'_> {
     fn copy(&mut self, context: &Context, second: Option<&SecondStick>, target: &str) -> Result<Status> {
         let wiring = stick::wiring(context, FILES, on_stick(target) && second.is_none())?;
         if !std::mem::replace(&mut self.has_device_line, true) {
-            self.record_device("device", &wiring.stick)?;
-            second.map_or(Ok(()), |second| self.record_device("target-device", &second.stick))?;
+            let arguments = Vec::from_iter(std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()));
+            let left_out = if context.takes_all_volumes { &Some(Vec::new()) } else { &wiring.others };
+            let run = json!({
+                "type": "device", "time": jiff::Timestamp::now().to_string(), "usbstack": env!("CARGO_PKG_VERSION"),
+                "arguments": arguments, "other_volumes": left_out,
+            });
+            self.record_device(&wiring.stick, run)?;
+            second.map_or(Ok(()), |second| self.record_device(&second.stick, json!({ "type": "target-device" })))?;
         }
         match second {
             Some(second) => {
@@ -159,11 +172,12 @@ impl Job<'_> {
         }
     }
 
-    fn record_device(&mut self, kind: &str, stick: &Stick<'_>) -> Result<()> {
+    /// Writes `line` with the stick's own fields added.
+    fn record_device(&mut self, stick: &Stick<'_>, mut line: Value) -> Result<()> {
         let Some(manifest) = &mut self.manifest else { return Ok(()) };
-        let mut line = json!(Device::of(stick));
-        (line["type"], line["time"]) = (kind.into(), jiff::Timestamp::now().to_string().into());
-        line["usbstack"] = env!("CARGO_PKG_VERSION").into();
+        for (key, value) in json!(Device::of(stick)).as_object().into_iter().flatten() {
+            line[key] = value.clone();
+        }
         manifest.add(&line)
     }
 
@@ -174,7 +188,7 @@ impl Job<'_> {
         target: &str,
         peer: Option<(Pipe, Feed)>,
     ) -> Result<Status> {
-        let Wiring { stick, file, selector } = wiring;
+        let Wiring { stick, file, selector, .. } = wiring;
         let (stack, mut arguments) = (context.parts.load(file)?, files::arguments(self.invocation, selector));
         if stderr().is_terminal() {
             arguments.enable("progress");

@@ -63,7 +63,7 @@ pub struct SecondStick<'a> {
 
 impl<'a> SecondStick<'a> {
     pub fn find(context: &'a Context, args: &SecondArgs, invocation: &Invocation) -> Result<Self> {
-        let Wiring { stick, file, selector } =
+        let Wiring { stick, file, selector, .. } =
             stick::wiring(context, COPY_TARGET, true).context("on the target stick")?;
         let mut arguments = invocation.forward(&["copy-target"], &declared_by::<DiskArgs>());
         arguments.unset(&["lun", "partition"]);

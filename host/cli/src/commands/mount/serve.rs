@@ -13,7 +13,7 @@ use crate::{SUCCESS, Status, complain, failure, signals, stats, trap};
 
 pub fn run(context: &Context, args: &Args) -> Result<Status> {
     let mount = Mount::at(&args.folder)?;
-    let Wiring { stick, file, selector } = if args.raw {
+    let Wiring { stick, file, selector, .. } = if args.raw {
         stick::for_blocks(context, stick::RAW, false)?
     } else {
         stick::wiring(context, MOUNT, args.write)?

@@ -24,12 +24,14 @@ fn each_component_imports_only_what_its_job_needs() {
         let driver = catalogue.get(&format!("usbstack:{name}"));
         let expected = match *name {
             _ if let Some(driver) = driver => driver.kind().takes().unwrap_or("devices timer"),
-            "partition" | "exfat-basic" | "cache" | "read-only" | "storage-probe" => "block",
+            "partition" | "exfat-basic" | "cache" | "read-only" | "storage-probe" | "raw" | "new-table" => "block",
             "volume-select" => "first second",
             "mount" => "volume",
             "storage-types" | "defaults" => "",
             "usb-trace" => "devices stderr",
-            "files" => "arguments folders stderr stdout volume wall-clock",
+            "files" => "arguments folders stderr stdin stdout volume wall-clock",
+            "copy-target" => "arguments stderr stdin stdout volume",
+            "disk" => "arguments block stderr stdin stdout wall-clock",
             "repair" => "arguments repair stderr stdout wall-clock",
             "list" => "arguments devices stderr stdout timer",
             "gamepad" => "arguments gamepad stderr stdout",

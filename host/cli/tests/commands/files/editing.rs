@@ -51,7 +51,7 @@ fn mv_loses_no_file() {
 fn format_asks_first() {
     let desk = Desk::holding(&[("f", b"1")]);
     let before = desk.read(IMAGE);
-    assert!(desk.refusal(&["format"]).contains("pass --yes"));
+    assert!(desk.stick(&["format"]).fails(1).contains("pass --yes"));
     let answer = |key| desk.sh(&format!("printf '{key}\\n' | script -qc \"$USBSTACK format -L Typed\" /dev/null"));
     assert!(answer("n").contains("nothing was changed"));
     assert!(desk.read(IMAGE) == before);

@@ -26,7 +26,7 @@ fn the_path_that_is_wrong_is_the_one_named() {
         (&["mkdir", "::/no/g"], "::/no/g: there is no folder ::/no; use -p"),
         (&["mv", "::/d/f", "::/no/g"], "cannot move ::/d/f to ::/no/g: there is no folder ::/no"),
         (&["sum", "::/d"], "::/d: is a folder; use -r"),
-        (&["ls", "::/*.pdf"], "::/*.pdf: no such file or folder; wildcards do not work on the stick"),
+        (&["ls", "::/*.pdf"], "::/*.pdf: no such file or folder, and nothing matches it as a pattern"),
     ] {
         assert_eq!(desk.refusal(arguments), message);
     }

@@ -24,11 +24,8 @@ fn a_source_in_a_missing_folder_costs_only_itself() {
 
 #[test]
 fn rm_f_warns_that_a_wildcard_deleted_nothing() {
-    let printed = Desk::holding(&[("a.tmp", b"")]).sh("$USBSTACK rm -f '::/*.tmp' ::/absent 2>&1; $USBSTACK ls");
-    assert_eq!(
-        printed,
-        "usbstack: warning: ::/*.tmp: nothing was deleted; wildcards do not work on the stick\na.tmp\n"
-    );
+    let printed = Desk::holding(&[("a.txt", b"")]).sh("$USBSTACK rm -f '::/*.tmp' ::/absent 2>&1; $USBSTACK ls");
+    assert_eq!(printed, "usbstack: warning: ::/*.tmp: nothing matches, so nothing was deleted\na.txt\n");
 }
 
 #[test]

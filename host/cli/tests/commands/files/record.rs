@@ -106,10 +106,12 @@ fn verify_catches_a_stick_that_changes_its_answer_or_loses_what_it_took() {
         (&file(&desk, "big.jpg")["outcome"], &file(&desk, "big.jpg")["target"]),
         (&json!("failed"), &json!("out/big.suspect.jpg"))
     );
+    desk.sh(&format!("refused $USBSTACK --max-transfer 4K --fault flip-bit={start}@1-700 cp --verify -r ::/ good; cmp {{good,tree}}/big.jpg; ls good/big.suspect.jpg"));
     for fault in ["lose-writes", "lose-writes@200", "real-blocks=6000"] {
         let desk = Desk::exfat();
         desk.write("f", &noise(2, 5 << 20));
-        desk.sh(&format!("refused $USBSTACK --max-transfer 16K --fault {fault} cp --verify f ::/"));
+        desk.sh(&format!("refused $USBSTACK --max-transfer 16K --fault {fault} cp --verify f ::/ --manifest log"));
+        assert_eq!(file(&desk, "f")["outcome"], "failed", "{fault}");
     }
 }
 
@@ -124,6 +126,9 @@ fn all_volumes_get_a_folder_each_and_one_that_cannot_be_read_is_named() {
         "unit0-partition1/f:1 unit0-partition2/f:2 unit0-partition4/f:4\n"
     );
     assert_eq!(lines(&desk).iter().filter(|line| line["type"] == "volume").count(), 3);
+    desk.sh(
+        "$USBSTACK cp ::/f one --manifest log; head -1 log | jq -e '.other_volumes[0] | startswith(\"partition 4\")'",
+    );
     let told = desk.sh("truncate -s 8M ext second.img; mkfs.ext4 -q ext; mkfs.exfat second.img >/dev/null
         dd if=ext of=stick.img bs=1M seek=9 conv=notrunc status=none
         refused $USBSTACK cp -r --all-volumes ::/ ::/in --to-image second.img 2>&1

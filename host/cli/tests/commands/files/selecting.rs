@@ -76,6 +76,23 @@ fn a_last_include_copies_nothing_else_and_leaves_no_empty_folder() {
 }
 
 #[test]
+fn a_folder_that_is_named_like_the_files_does_not_come_whole_and_brackets_match_themselves() {
+    let desk = Desk::holding(&[
+        ("folder.pdf/x.exe", b"1"),
+        ("Tax [2024]/a.pdf", b"2"),
+        ("Docs/old/b.pdf", b"3"),
+        ("c.pdf", b"4"),
+    ]);
+    let copied = desk
+        .sh(r"$USBSTACK cp -r --exclude 'tax [2024]' --exclude 'Docs\old' --include '*.pdf' ::/ out; find out | xargs");
+    assert_eq!(copied, "out out/c.pdf\n");
+    assert!(
+        desk.sh("$USBSTACK cp -r --include '*.pdf' --exclude '*.tmp' ::/ all 2>&1")
+            .contains("--include changed nothing")
+    );
+}
+
+#[test]
 fn a_second_run_reads_only_what_is_missing() {
     let large = noise(1, 1 << 20);
     let desk = Desk::holding(&["a/1", "a/2", "b/3", "b/4", "c/5"].map(|name| (name, &large[..])));

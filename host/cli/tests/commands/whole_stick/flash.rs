@@ -19,7 +19,7 @@ fn every_packing_gives_the_same_stick() {
         { printf '\x50\x2a\x4d\x18\x01\0\0\0x'; cat image.zst; } >skipping.zst
         padded=$((($(wc -c <image) + 511) / 512 * 512))
         check() { cmp -n $(wc -c <image) image stick.img; cmp -i $padded before stick.img; cp before stick.img; }
-        for file in image image.gz image.xz image.zst blocks misnamed.img two.* skipping.zst; do
+        for file in image image.gz image.xz image.zst blocks misnamed.img two.* skipping.zst <(cat image.gz; head -c 700 /dev/zero); do
             $USBSTACK flash -y $file; check
         done
         xz <image | $USBSTACK flash -y -; check
@@ -29,15 +29,15 @@ fn every_packing_gives_the_same_stick() {
 #[test]
 fn what_does_not_fit_or_is_no_image_is_refused_before_any_write() {
     let desk = with_image(2);
-    desk.sh(
-        "gzip -k image; xz -k image; zstd -q image; head -c 5000 image.xz >cut.xz; : >empty; tar cz empty >a.tar.gz",
-    );
+    desk.sh("gzip -k image; xz -k image; zstd -q image; head -c 5000 image.xz >cut.xz; head -c 5000 image.gz >cut.gz
+        : >empty; tar cz empty >a.tar.gz");
     for (file, cause) in [
         ("image", "does not fit"),
         ("image.gz", "does not fit"),
-        ("image.xz", "unpacks to 3445828 bytes"),
+        ("image.xz", "unpacks to at least 3445828 bytes"),
         ("image.zst", "does not fit"),
         ("cut.xz", "cut short"),
+        ("cut.gz", "cut short"),
         ("empty", "is empty"),
         ("a.tar.gz", "a tar archive"),
         (IMAGE, "it is the source"),
@@ -54,7 +54,7 @@ fn a_fault_that_shows_late_leaves_no_start_that_looks_like_an_image() {
         r#"blank() { grep -q "only partly written" log; cmp -n 1048576 stick.img /dev/zero; cp before stick.img; }
         refused $USBSTACK flash -y <(cat image image) 2>log; grep -q 'does not fit' log; blank
         for packer in gzip xz zstd; do
-            $packer <image >packed; head -c -20 packed | refused $USBSTACK flash -y - 2>log; blank
+            $packer <image >packed; head -c -20 packed | refused $USBSTACK flash -y - 2>log; grep -q 'cut short' log; blank
             printf wrong | dd of=packed bs=1 seek=1200000 conv=notrunc status=none
             refused $USBSTACK flash -y packed 2>log; blank
         done"#,
@@ -63,12 +63,16 @@ fn a_fault_that_shows_late_leaves_no_start_that_looks_like_an_image() {
 
 #[test]
 fn a_stick_that_loses_writes_or_lies_about_its_size_is_caught() {
-    for fault in ["lose-writes", "lose-writes@70", "real-blocks=4096", "real-blocks=6000", "flip-bit=6700"] {
+    for fault in ["lose-writes", "lose-writes@60-", "real-blocks=4096", "real-blocks=6000", "flip-bit=6700"] {
         let told = with_image(8).stick(&["--max-transfer", "64K", "--fault", fault, "flash", "-y", "image"]).fails(1);
         assert!(told.contains("gives back other bytes than it took"), "{fault}: {told}");
     }
-    let told = noisy(8).stick(&["--fault", "lose-writes", "format", "-y", "--table", "mbr", "--wipe"]).fails(1);
-    assert!(!told.contains("read the same back"), "{told}");
+    for flags in ["", "--table mbr", "--table gpt --wipe"] {
+        for desk in [noisy(8), Desk::exfat()] {
+            let told = desk.sh(&format!("refused $USBSTACK --fault lose-writes format -y {flags} 2>&1"));
+            assert!(told.contains("the stick loses writes"), "{flags}: {told}");
+        }
+    }
 }
 
 #[test]

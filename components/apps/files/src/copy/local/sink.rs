@@ -8,7 +8,7 @@ use usbstack_storage::{Attributes, Entry, EntryKind, Error, ErrorKind, Result, T
 
 use super::{Local, failure, open_folder};
 use crate::copy::names::{Flaw, Names, create_partial};
-use crate::copy::side::{Fill, Sink, Source, Take};
+use crate::copy::side::{Fill, ReadCopy, Sink, Source};
 use crate::stick::absent_as_none;
 
 /// No system refuses a name this short for its length.
@@ -104,7 +104,7 @@ impl Sink for Local<'_> {
         descriptor.rename_at(name, descriptor, new_name).map_err(failure)
     }
 
-    fn read_back(&self, work: &mut dyn FnMut(&dyn Fn(&str, Take) -> Result<()>) -> Result<()>) -> Result<()> {
+    fn read_back(&self, work: &mut dyn FnMut(ReadCopy) -> Result<()>) -> Result<()> {
         work(&|path, take| self.find(path).and_then(|(folder, file)| self.read(&folder, &file, take)))
     }
 
