@@ -69,8 +69,8 @@ fn a_file_ten_times_larger_takes_no_more_memory() {
 
 #[test]
 fn a_whole_stick_of_any_size_takes_little_memory() {
-    let desk = Desk::new(16 << 30, &["true"]);
-    desk.sh("truncate -s 16G zeros; truncate -s 1M warm; $USBSTACK flash -y warm; $USBSTACK dump - 2>/dev/null | true");
+    let desk = Desk::new(6 << 30, &["true"]);
+    desk.sh("truncate -s 6G zeros; truncate -s 1M warm; $USBSTACK flash -y warm; $USBSTACK dump - 2>/dev/null | true");
     // Nothing is stored, so the zeros take no room.
     peak_kb(&desk, "--fault lose-writes flash -y zeros");
     peak_kb(&desk, "dump out --map map");

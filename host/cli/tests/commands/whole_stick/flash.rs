@@ -17,9 +17,10 @@ fn every_packing_gives_the_same_stick() {
         gzip -k image; xz -k image; zstd -q image; xz -T2 --block-size=300000 -C sha256 <image >blocks; cp image.xz misnamed.img
         halves gzip >two.gz; halves xz >two.xz; halves zstd >two.zst
         { printf '\x50\x2a\x4d\x18\x01\0\0\0x'; cat image.zst; } >skipping.zst
+        { cat image.gz; head -c 700 /dev/zero; } >padded.gz
         padded=$((($(wc -c <image) + 511) / 512 * 512))
         check() { cmp -n $(wc -c <image) image stick.img; cmp -i $padded before stick.img; cp before stick.img; }
-        for file in image image.gz image.xz image.zst blocks misnamed.img two.* skipping.zst <(cat image.gz; head -c 700 /dev/zero); do
+        for file in image image.gz image.xz image.zst blocks misnamed.img two.* skipping.zst padded.gz; do
             $USBSTACK flash -y $file; check
         done
         xz <image | $USBSTACK flash -y -; check
