@@ -27,7 +27,7 @@ test *filter:
 
 # Run the long tests, and those with exfat-fuse, our FUSE mount and tshark; needs root or sudo
 test-long: build
-    @tools/need {{ disk_tools }} mount.exfat-fuse:exfat-fuse fusermount3:fuse3 losetup:mount rsync time tshark fls:sleuthkit
+    @tools/need {{ disk_tools }} mount.exfat-fuse:exfat-fuse fusermount3:fuse3 losetup:mount rsync time tshark fls:sleuthkit xz:xz-utils zstd
     cargo test {{ all }} --test long -- --skip gamepad_8khz::
     @# Alone, because it must keep up with 8000 reports a second.
     cargo test {{ all }} --test long gamepad_8khz::

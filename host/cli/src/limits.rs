@@ -6,7 +6,7 @@ use usbstack_wasi_usb::UsbLimits;
 
 #[derive(clap::Args)]
 pub struct LimitArgs {
-    /// Memory of all components together [default: 256M]
+    /// Memory of all components together [default: 256M, or 1G for flash]
     #[arg(long, value_name = "SIZE", value_parser = size::<u64>)]
     limit_memory: Option<u64>,
     /// Size of one USB transfer [default: 16M]
@@ -24,9 +24,10 @@ pub struct LimitArgs {
 }
 
 impl LimitArgs {
-    pub fn sandbox(&self) -> Limits {
+    /// `memory` takes the place of the default, but not of the user's limit.
+    pub fn sandbox(&self, memory: Option<u64>) -> Limits {
         let mut limits = Limits::DEFAULT;
-        limits.memory = self.limit_memory.unwrap_or(limits.memory);
+        limits.memory = self.limit_memory.or(memory).unwrap_or(limits.memory);
         limits.compute = self.limit_compute.or(limits.compute).filter(|time| !time.is_zero());
         limits
     }

@@ -27,6 +27,8 @@ pub struct Runner {
 pub struct Io {
     pub wasi: WasiCtxBuilder,
     pub stdin: bool,
+    /// For work that needs more than the default limit.
+    pub memory: Option<u64>,
     feed: Option<Feed>,
 }
 
@@ -46,7 +48,7 @@ impl Io {
         if failure::is_json_wanted() {
             wasi.env(usbstack_app::JSON_ERRORS, "1");
         }
-        Self { wasi, stdin: false, feed: None }
+        Self { wasi, stdin: false, memory: None, feed: None }
     }
 
     pub fn feed(&mut self, feed: Feed) {
@@ -73,7 +75,7 @@ impl Runner {
     }
 
     pub fn start(&self, stack: &Loaded, devices: &Devices, io: Io) -> Result<Started> {
-        self.start_within(self.limits.sandbox(), stack, devices, io)
+        self.start_within(self.limits.sandbox(io.memory), stack, devices, io)
     }
 
     fn start_within(&self, limits: Limits, stack: &Loaded, devices: &Devices, io: Io) -> Result<Started> {
@@ -135,7 +137,7 @@ impl Runner {
         devices: &Devices,
         calls: impl FnOnce(&mut Sandbox, &Instance) -> Result<T>,
     ) -> Result<T> {
-        let mut limits = self.limits.sandbox();
+        let mut limits = self.limits.sandbox(None);
         limits.transfers = stack.has_added_part().then_some(MAX_TRIAL_TRANSFERS);
         let mut started = self.start_within(limits, stack, devices, Io::new(&[]))?;
         let answer = calls(&mut started.sandbox, &started.instance);

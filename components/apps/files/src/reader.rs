@@ -105,11 +105,10 @@ impl Reader {
         // Its memory can then take the new bytes, while the processor's cache still has it.
         self.batch.take_if(|batch| batch.places.is_empty());
         self.most_hints = FEW_HINTS;
-        // By value, the slack between the files would be copied too.
-        if self.form == Form::Held && now.length < CHUNK && !next.is_empty() {
+        if now.length < CHUNK && !next.is_empty() {
             let Merged { chunk, places } = volume.read_merged(now, self.form, next)?;
             // Bytes where a handle was asked for may be from a merged read that the driver keeps.
-            if !matches!(chunk, Chunk::Held { .. }) || !places.is_empty() {
+            if !places.is_empty() || self.form == Form::Held && !matches!(chunk, Chunk::Held { .. }) {
                 self.most_hints = MAX_HINTS;
             }
             match chunk.into_data()? {

@@ -19,6 +19,8 @@ use crate::{Status, complain, progress, staging};
 
 /// Holds the index of an xz file with 10,000 blocks.
 const TAIL_BYTES: u64 = 128 << 10;
+/// The unpackers grow their window by doubling, so the largest one takes four times its size.
+const UNPACKING_MEMORY: u64 = 1 << 30;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -94,6 +96,7 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
         arguments.enable("yes");
         let mut io = Io::new(&arguments.words());
         io.feed(feed);
+        io.memory = Some(UNPACKING_MEMORY);
         progress::attach(io.wasi.env(INPUT_TAIL, hex::encode(tail)));
         context.runner.run(&stack, &stick.granted(), io)
     })

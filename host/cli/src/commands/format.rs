@@ -40,7 +40,7 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
         let wiping = wiping.map(|text| context.parts.compose_beside(&text, |_| true)).transpose()?;
         if let Some((survey, area)) = &erased {
             erasure::show(&stick, survey, area)?;
-            warn_if_small(survey, area);
+            tell_size(survey, area);
         }
         erasure::confirm(&stick, "formatting", format.yes)?;
 
@@ -74,13 +74,13 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
     })
 }
 
-/// As in the small partition of an installer's image.
-fn warn_if_small(survey: &Survey<'_>, area: &DiskInfo) {
+/// A partition can be a small part of the stick, as in an installer's image.
+fn tell_size(survey: &Survey<'_>, area: &DiskInfo) {
     let whole = survey.volumes().find(|volume| volume.disk.id.unit == area.id.unit).map_or(0, |whole| whole.disk.size);
+    let share = format!("{} of the stick's {}", ByteSize(area.size), ByteSize(whole));
     if area.size < whole / 2 {
-        let (size, whole) = (ByteSize(area.size), ByteSize(whole));
-        complain(format_args!(
-            "warning: the new volume has only {size} of the stick's {whole}; --table mbr gives it all"
-        ));
+        complain(format_args!("warning: the new volume has only {share}; --table mbr gives it all"));
+    } else if area.size < whole {
+        complain(format_args!("the new volume has {share}"));
     }
 }

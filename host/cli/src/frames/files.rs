@@ -3,9 +3,9 @@
 use std::io::{self, IsTerminal, Write, stdout};
 
 use anyhow::Result;
-use sha2::{Digest, Sha256};
 use usbstack_files::host::Frame;
 
+use super::hasher::Hasher;
 use super::{Listener, Manifest, unexpected};
 use crate::feed::Pipe;
 use crate::progress::Bar;
@@ -17,7 +17,7 @@ pub struct FilesListener {
     is_listing: bool,
     pub manifest: Option<Manifest>,
     peer: Option<Pipe>,
-    hash: Sha256,
+    hash: Hasher,
     /// The start of the line that is being made.
     line: Vec<u8>,
 }
@@ -46,16 +46,16 @@ impl FilesListener {
 impl Listener for FilesListener {
     fn take(&mut self, frame: Frame, bytes: &[u8]) -> Result<()> {
         match (frame, &mut self.manifest, &self.peer) {
-            (Frame::Begin, ..) => self.hash.reset(),
+            (Frame::Begin, ..) => self.hash = Hasher::default(),
             (Frame::Data, ..) => self.hash.update(bytes),
-            (Frame::BeforeHash, ..) => self.line = [bytes, hex::encode(self.hash.finalize_reset()).as_bytes()].concat(),
+            (Frame::BeforeHash, ..) => self.line = [bytes, self.hash.finish().as_bytes()].concat(),
             (Frame::Text, ..) => {
                 let start = std::mem::take(&mut self.line);
                 self.print(&[&start, bytes].concat())?;
             }
             (Frame::Record, Some(manifest), _) => manifest.receive(bytes, None)?,
             (Frame::HashedRecord, Some(manifest), _) => {
-                manifest.receive(bytes, Some(hex::encode(self.hash.finalize_reset())))?;
+                manifest.receive(bytes, Some(self.hash.finish()))?;
             }
             (Frame::Amendment, Some(manifest), _) => manifest.amend(bytes)?,
             (Frame::Settle, Some(manifest), _) => manifest.settle()?,

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
-use sha2::{Digest, Sha256};
 use usbstack_disk::map::{Map, State};
 use usbstack_files::host::Frame;
 use usbstack_files::shared::checksum_line;
 
+use super::hasher::Hasher;
 use super::sparse::Sparse;
 use super::{Listener, unexpected};
 use crate::parts::read_at_most;
@@ -24,7 +24,7 @@ const SOURCE: &str = "# Source: ";
 
 #[derive(Default)]
 pub struct ImageStream {
-    hash: Sha256,
+    hash: Hasher,
     has_ended: bool,
 }
 
@@ -44,9 +44,9 @@ impl Listener for ImageStream {
 }
 
 impl ImageStream {
-    pub fn finish(self) {
+    pub fn finish(mut self) {
         if self.has_ended {
-            _ = writeln!(stderr(), "{}  -", hex::encode(self.hash.finalize()));
+            _ = writeln!(stderr(), "{}  -", self.hash.finish());
         }
     }
 }

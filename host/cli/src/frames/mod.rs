@@ -2,6 +2,7 @@
 //! and here they are several times as fast.
 
 mod files;
+mod hasher;
 mod image;
 mod manifest;
 mod sparse;

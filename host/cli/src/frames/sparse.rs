@@ -3,8 +3,9 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
-use sha2::{Digest, Sha256};
 use usbstack_files::shared::CHUNK;
+
+use super::hasher::Hasher;
 
 /// The smallest hole on most file systems.
 const BLOCK: usize = 4096;
@@ -14,7 +15,7 @@ pub struct Sparse {
     /// Up to here it may hold other bytes than zeros where nothing has been put.
     old_size: u64,
     /// Of the bytes before `hashed`. While they come in order, the file need not be read again.
-    hash: Sha256,
+    hash: Hasher,
     hashed: u64,
 }
 
@@ -25,7 +26,7 @@ fn is_blank(block: &[u8]) -> bool {
 impl Sparse {
     pub fn new(file: File, size: u64) -> io::Result<Self> {
         let old_size = file.metadata()?.len();
-        file.set_len(size).map(|()| Self { file, old_size, hash: Sha256::new(), hashed: 0 })
+        file.set_len(size).map(|()| Self { file, old_size, hash: Hasher::default(), hashed: 0 })
     }
 
     pub fn put(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
@@ -63,6 +64,6 @@ impl Sparse {
             self.hashed += length as u64;
             tell(self.hashed);
         }
-        Ok(hex::encode(self.hash.finalize()))
+        Ok(self.hash.finish())
     }
 }

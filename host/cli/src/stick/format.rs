@@ -1,6 +1,7 @@
 //! The stack that makes a new file system, whatever is there now.
 
 use anyhow::{Result, bail, ensure};
+use usbstack_app::with_advice;
 use usbstack_catalogue::{DISK, Driver, FILES, Kind, Origin};
 use usbstack_storage::{DiskInfo, ErrorKind};
 
@@ -33,6 +34,9 @@ impl<'a> Formatting<'a> {
         let look = || -> Result<_> {
             let survey = stick.survey(true)?;
             let (mut route, volume) = route(&stick, &survey)?;
+            if let (None, None, Some(error)) = (&volume, context.disk.partition, &survey.no_partition) {
+                bail!(error.kind.because(format!("{}; or erase the whole stick with --table mbr", with_advice(error))));
+            }
             if !route.iter().any(|step| matches!(step, Step::Partitions)) {
                 route.push(Step::Partitions);
             }

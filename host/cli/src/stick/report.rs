@@ -85,8 +85,12 @@ impl Report {
             }
             survey => survey?,
         };
-        let looking =
-            Looking { chooser: Chooser { stick: &stick, purpose: Purpose::Show }, own: own.as_ref(), with_free_space };
+        let looking = Looking {
+            chooser: Chooser { stick: &stick, purpose: Purpose::Show },
+            own: own.as_ref(),
+            with_free_space,
+            tries_unknown: true,
+        };
         let default = match looking.own_text()? {
             Some(text) => stick.open(text, context.disk.selector(), false)?.ok().map(|opened| opened.info.disk.id),
             None => looking.chooser.choose(&survey)?.ok().map(|choice| choice.volume.disk.id),
@@ -118,9 +122,15 @@ impl Report {
     }
 }
 
-/// The volumes of one unit, as the catalogue's drivers see them.
+/// The volumes of one unit, as the catalogue's drivers see them. One with no signature is not searched for a backup.
 pub fn volumes_of<'a>(stick: &Stick<'a>, unit: &stick::Unit<'a>) -> Result<Vec<Volume>> {
-    Looking { chooser: Chooser { stick, purpose: Purpose::Show }, own: None, with_free_space: false }.volumes(unit)
+    Looking {
+        chooser: Chooser { stick, purpose: Purpose::Show },
+        own: None,
+        with_free_space: false,
+        tries_unknown: false,
+    }
+    .volumes(unit)
 }
 
 /// A table that was written over a volume leaves most of that in place.
@@ -172,6 +182,7 @@ struct Looking<'s, 'a> {
     /// The user's wiring, which then reads every volume.
     own: Option<&'s StackFile>,
     with_free_space: bool,
+    tries_unknown: bool,
 }
 
 impl<'a> Looking<'_, 'a> {
@@ -195,7 +206,9 @@ impl<'a> Looking<'_, 'a> {
                     .open(text, volume.selector(), self.with_free_space)?
                     .map(|opened| vec![Volume::opened(volume, &text.name, opened)]),
                 None => {
-                    let drivers = [self.chooser.by_signature(volume), self.chooser.unsigned()].concat();
+                    let is_tried = self.tries_unknown || !volume.is_unknown();
+                    let signed = if is_tried { self.chooser.by_signature(volume) } else { Vec::new() };
+                    let drivers = [signed, self.chooser.unsigned()].concat();
                     self.chooser.first_that_opens(volume, &drivers, |driver| self.read(volume, driver))?
                 }
             };

@@ -77,6 +77,13 @@ fn a_whole_stick_of_any_size_takes_little_memory() {
 }
 
 #[test]
+fn the_largest_windows_of_xz_and_zstd_need_no_flag() {
+    Desk::new(300 << 20, &["true"]).sh("seq 33000000 >image; zstd -q -1 --long=27 image
+        xz -kT1 --lzma2=preset=0,dict=128MiB image
+        for file in image.zst image.xz; do $USBSTACK flash -y $file; cmp -n $(wc -c <image) image stick.img; done");
+}
+
+#[test]
 fn twelve_thousand_files_keep_their_bytes_and_times() {
     let desk = Desk::new(512 << 20, &["mkfs.exfat", "-c", "4K"]);
     for number in 0..12_000 {

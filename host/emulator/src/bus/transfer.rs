@@ -10,8 +10,8 @@ use usbstack_backend::{self as backend, Completion, Error, Packet, Request, Resu
 
 use super::socket::Socket;
 
-/// A sleeping thread wakes late by about this much, so a paced transfer wakes its caller early and spins.
-const SPIN: Duration = Duration::from_micros(200);
+/// A sleeping thread can wake this late on a virtual machine, so a paced transfer wakes its caller early and spins.
+const SPIN: Duration = Duration::from_micros(500);
 
 /// An endpoint and a stream.
 pub type Pipe = (u8, u32);

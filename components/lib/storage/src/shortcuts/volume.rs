@@ -53,6 +53,10 @@ impl FileSystem for ShortcutFileSystem {
     }
 
     fn read_merged(&mut self, range: FileRange, form: Form, next: &[FileRange]) -> Result<Merged<WasiTransfer>> {
+        // By value, the slack between the files would cross each link too.
+        if form != Form::Held {
+            return FileSystem::read(self, range.file, range.offset, range.length, form, next).map(Merged::from);
+        }
         abi::allow_merging();
         let answer = self.0.read(range.file, range.offset, range.length, form, next)?;
         let chunk = import::pick_up(MAX_PAYLOAD, Chunk::try_from_wire(answer, MAX_PAYLOAD)?)?;

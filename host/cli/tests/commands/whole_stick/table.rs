@@ -86,4 +86,6 @@ fn a_small_partition_of_an_installer_is_not_formatted_in_silence() {
     for part in ["this erases partition 2", "FAT12 \"BOOT\"", "only 4.0 MiB of the stick's 64.0 MiB", "--table mbr"] {
         assert!(told.contains(part), "{part} in {told}");
     }
+    let desk = Desk::new(8 << 20, &["sgdisk", "-n1:0:0", "-t1:ef00"]);
+    assert!(desk.refusal(&["format", "-y"]).ends_with("with --partition; or erase the whole stick with --table mbr"));
 }
