@@ -4,7 +4,7 @@ set positional-arguments
 
 # One profile and one set of features for everything, so that Wasmtime is compiled once.
 all := "--release --workspace --locked"
-disk_tools := "mkfs.exfat:exfatprogs mkfs.fat:dosfstools mcopy:mtools sfdisk:fdisk sgdisk:gdisk mkfs.ntfs:ntfs-3g mkfs.ext4:e2fsprogs script:bsdutils"
+disk_tools := "mkfs.exfat:exfatprogs mkfs.fat:dosfstools mcopy:mtools sfdisk:fdisk sgdisk:gdisk mkfs.ntfs:ntfs-3g mkfs.ext4:e2fsprogs genisoimage mkudffs:udftools cryptsetup:cryptsetup-bin script:bsdutils"
 
 [private]
 default:
@@ -71,6 +71,11 @@ test-images folder:
     @tools/need {{ disk_tools }} xz:xz-utils xxd
     USBSTACK_IMAGES="$(realpath "$1")" cargo test {{ all }} --test repair_images -- --nocapture
 
+# Test NTFS, ext, ISO 9660, UDF, BitLocker and LUKS against their referees, on a folder of images; needs root
+test-formats folder *filter: build
+    @tools/need {{ disk_tools }} dislocker-file:dislocker fusermount3:fuse3 losetup:mount qemu-img:qemu-utils setfattr:attr xorriso zstd
+    folder=$(realpath "$1") && shift && USBSTACK_IMAGES=$folder cargo test {{ all }} --test formats -- "$@"
+
 # Test the archive and `cargo install --git`, outside the checkout
 test-packaging: build
     @tools/need {{ disk_tools }}
@@ -87,7 +92,7 @@ lint:
 
 # Run the benchmarks and write their report; --quick only checks them, and --help lists the topics
 bench *arguments:
-    @tools/need cc:build-essential {{ disk_tools }} mount.exfat-fuse:exfat-fuse fusermount3:fuse3 losetup:mount time 7z:p7zip-full openssl
+    @tools/need cc:build-essential {{ disk_tools }} mount.exfat-fuse:exfat-fuse fusermount3:fuse3 losetup:mount time 7z:p7zip-full openssl fuse2fs dislocker-file:dislocker
     cargo bench --profile {{ if arguments =~ "--quick" { "release" } else { "ship" } }} --workspace --locked --bench usbstack_benches -- "$@"
 
 # Fuzz each parser, or those named, for this many seconds

@@ -69,6 +69,7 @@ impl Context {
         let (Common { devices, mut parts, limits }, StorageArgs { disk, names }) = (invocation.get(), invocation.get());
         names.codepage.into_iter().for_each(|number| parts.settings.add("usbstack:fat", "codepage", number));
         settings.iter().for_each(|(package, key, value)| parts.settings.add(package, key, value));
+        parts.settings.derivations = Some(limits.for_derivations().into_settings());
         let (parts, runner) = (Parts::new(parts)?.into(), Runner::new(limits).into());
         let context = Self { devices: devices.into(), disk, parts, runner, takes_all_volumes: false };
         staging::refuse_stdout_onto(&context.files_in_use())?;

@@ -4,9 +4,11 @@ use usbstack_files::args::size;
 use usbstack_runtime::Limits;
 use usbstack_wasi_usb::UsbLimits;
 
+use crate::derivations::Allowance;
+
 #[derive(clap::Args)]
 pub struct LimitArgs {
-    /// Memory of all components together [default: 256M, or 1G for flash]
+    /// Memory of all components together [default: 256M, or 1G for flash and for deriving a key]
     #[arg(long, value_name = "SIZE", value_parser = size::<u64>)]
     limit_memory: Option<u64>,
     /// Size of one USB transfer [default: 16M]
@@ -18,7 +20,7 @@ pub struct LimitArgs {
     /// Devices, open devices and transfers held [default: 4096]
     #[arg(long, value_name = "COUNT")]
     limit_handles: Option<u32>,
-    /// Time computing without I/O, such as 500ms or 2m; 0 is no limit [default: 10s]
+    /// Time computing without I/O, such as 500ms or 2m; 0 is no limit [default: 10s, or 2m for deriving keys]
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     limit_compute: Option<Duration>,
 }
@@ -30,6 +32,10 @@ impl LimitArgs {
         limits.memory = self.limit_memory.or(memory).unwrap_or(limits.memory);
         limits.compute = self.limit_compute.or(limits.compute).filter(|time| !time.is_zero());
         limits
+    }
+
+    pub fn for_derivations(&self) -> Allowance {
+        Allowance::new(self.limit_memory, self.limit_compute)
     }
 
     pub fn usb(&self) -> UsbLimits {

@@ -5,6 +5,7 @@ mod bindings;
 mod command_line;
 mod commands;
 mod context;
+mod derivations;
 mod devices;
 mod emulate;
 mod failure;

@@ -116,7 +116,7 @@ impl Audit {
             slot: Slot::Program,
             trusted: false,
             exports: types[package.ty()].exports.keys().cloned().collect(),
-            imports: callable.map(|(name, _)| Import::from_host(name, Power::from_host(name))).collect(),
+            imports: callable.map(|(name, _)| Import::left_open(name)).collect(),
         };
         Ok(Self { parts: vec![part], refusals: Vec::new() })
     }
@@ -127,6 +127,12 @@ impl Import {
     fn is_input(&self) -> bool {
         let packages = ["usbstack:storage", "usbstack:input", "usbstack:serial"];
         self.power == Some(Power::Unknown) && packages.contains(&name::package(&self.interface))
+    }
+
+    /// One that nothing is wired to. An extension that has a default is no power.
+    fn left_open(interface: &str) -> Self {
+        let power = (!complete::has_default(interface)).then(|| Power::from_host(interface));
+        Self { interface: interface.into(), supplier: None, power }
     }
 
     fn from_host(interface: &str, power: Power) -> Self {
@@ -167,9 +173,7 @@ fn imports(types: &Types, wire: &Wire) -> Vec<Import> {
         }
         (_, kind) if is_inert(types, kind) => Vec::new(),
         (Origin::Definition, _) => Vec::new(),
-        (Origin::Host(name), _) if wire.argument.is_none() && complete::has_default(name) => {
-            vec![Import { interface: name.clone(), supplier: None, power: None }]
-        }
+        (Origin::Host(name), _) if wire.argument.is_none() => vec![Import::left_open(name)],
         (Origin::Host(name), _) => vec![Import::from_host(name, Power::from_host(name))],
         (Origin::Part { index, export: Some(export) }, _) => vec![from_part(*index, export)],
         // Given a whole instance, it has each export that it declares.

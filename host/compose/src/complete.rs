@@ -21,7 +21,8 @@ const SETTINGS_ROOM: usize = 4096;
 
 const EXTENSIONS: &str = "usbstack:extensions";
 /// The extensions that the stand-in has.
-const WITH_DEFAULT: [&str; 1] = ["usbstack:extensions/names@0.1.0"];
+const WITH_DEFAULT: [&str; 1] = [NAMES];
+const NAMES: &str = "usbstack:extensions/names@0.1.0";
 
 /// Whether an import is an extension that needs no supplier.
 pub fn has_default(import: &str) -> bool {
@@ -85,6 +86,14 @@ pub fn fill(
         let defaults = composer.built_in(DEFAULTS)?;
         Some(*stand_ins.entry(String::new()).or_insert_with(|| stand_in(graph, defaults, "")))
     })
+}
+
+/// Exports `names` beside the `files` of a stack that is to be mounted, so that its host can tell links from files.
+pub fn export_names(graph: &mut CompositionGraph, wiring: &Wiring) {
+    for top in wiring.0.iter().filter(|part| part.exported.iter().flatten().any(|it| name::short(it) == "files")) {
+        // An adapter may lack it, and the composition may have exported it already.
+        _ = graph.alias_instance_export(top.node, NAMES).map(|names| graph.export(names, NAMES));
+    }
 }
 
 /// An import of the whole stack. It has no identity, or wac would merge it with other parts'.

@@ -185,6 +185,7 @@ impl Composer {
     fn encode(&self, source: &Source<'_>, graph: &mut CompositionGraph, wiring: &Wiring) -> Result<Vec<u8>, Error> {
         explain::check_import_statements(source, graph)?;
         complete::fill(self, source, graph, wiring)?;
+        complete::export_names(graph, wiring);
         let bytes = graph.encode(EncodeOptions { validate: false, ..EncodeOptions::default() });
         bytes.map_err(|error| explain::encoding(source, wiring, &error))
     }

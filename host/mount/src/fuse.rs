@@ -149,6 +149,13 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
         self.attributes(reply, |tree| tree.attributes(ino.0));
     }
 
+    fn readlink(&self, _: &Request, ino: INodeNo, reply: ReplyData) {
+        match self.with(|tree| tree.read_link(ino.0)) {
+            Ok(target) => reply.data(&target),
+            Err(errno) => reply.error(errno),
+        }
+    }
+
     fn setattr(
         &self, _: &Request, ino: INodeNo, mode: Option<u32>, _uid: Option<u32>, _gid: Option<u32>, size: Option<u64>,
         accessed: Option<TimeOrNow>, modified: Option<TimeOrNow>, _: Option<SystemTime>, _: Option<FileHandle>,
@@ -303,7 +310,7 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
     }
 
     fn readdir(&self, _: &Request, _: INodeNo, handle: FileHandle, position: u64, mut reply: ReplyDirectory) {
-        let add = |name: &str, entry: &FileAttr, next| reply.add(entry.ino, next, entry.kind, name);
+        let add = |name: &OsStr, entry: &FileAttr, next| reply.add(entry.ino, next, entry.kind, name);
         match self.with(|tree| tree.list(handle.0, position, false, add)) {
             Ok(()) => reply.ok(),
             Err(errno) => reply.error(errno),
@@ -311,7 +318,7 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
     }
 
     fn readdirplus(&self, _: &Request, _: INodeNo, handle: FileHandle, position: u64, mut reply: ReplyDirectoryPlus) {
-        let add = |name: &str, entry: &FileAttr, next| {
+        let add = |name: &OsStr, entry: &FileAttr, next| {
             reply.add_with_ttls(entry.ino, next, name, &TTL, &self.name_ttl(entry), entry, GENERATION)
         };
         match self.with(|tree| tree.list(handle.0, position, true, add)) {

@@ -15,6 +15,7 @@
 #![cfg(unix)]
 #![deny(missing_docs)]
 
+mod byte_names;
 mod check;
 mod fuse;
 mod link;

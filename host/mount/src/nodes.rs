@@ -42,7 +42,8 @@ pub struct Node {
     pub unflushed_in: Option<u64>,
     /// The process that deleted it under another spelling, only to make a file of that name.
     pub kept_from: Option<u32>,
-    depth: u16,
+    /// 0 for the root.
+    pub depth: u16,
     lookups: u64,
 }
 

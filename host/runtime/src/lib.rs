@@ -18,7 +18,7 @@ mod stop;
 pub use engine::{Runtime, Settings};
 pub use limits::{Exceeded, Limits};
 pub use sandbox::Sandbox;
-pub use services::{LogLevel, PartSettings, Services};
+pub use services::{Computed, LogLevel, PartSettings, Services};
 pub use state::State;
 pub use stop::{Stop, Stopped};
 pub use {wasmtime, wasmtime_wasi};

@@ -1,6 +1,6 @@
-//! Tells a stack that was composed elsewhere, and so has `shortcuts` and `parcels` open, that there are none.
+//! Tells a stack that was composed elsewhere, and so has `shortcuts`, `parcels` and `names` open, that there are none.
 
-use wasmtime::component::{Linker, WasmStr};
+use wasmtime::component::{Linker, Val, WasmStr};
 
 use crate::State;
 
@@ -11,6 +11,16 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     shortcuts.func_wrap("pick-up", |_, (): ()| Ok(("",)))?;
     shortcuts.func_wrap("allow-merging", |_, (): ()| Ok(()))?;
     shortcuts.func_wrap("merged-places", |_, (): ()| Ok(("",)))?;
+    let mut names = linker.instance("usbstack:extensions/names@0.1.0")?;
+    names.func_new("features-of", |_, _, _, results| {
+        results.fill(Val::Flags(Vec::new()));
+        Ok(())
+    })?;
+    for function in ["details-of", "lookup-bytes"] {
+        names.func_new(function, move |_, _, _, _| {
+            wasmtime::bail!("{function} was called on a volume with plain names")
+        })?;
+    }
     let mut parcels = linker.instance("usbstack:extensions/parcels@0.1.0")?;
     parcels.func_wrap("is-kept", |_, (): ()| Ok((false,)))?;
     parcels.func_wrap("put", |_, _: (WasmStr,)| Ok((0_u64,)))?;

@@ -24,7 +24,12 @@ pub struct PartSettings {
     pub values: BTreeMap<String, String>,
     /// A key or a passphrase. The part gets it only by asking for `key` or `key-hex`.
     pub secret: Option<Arc<Zeroizing<Vec<u8>>>>,
+    /// Answers the keys that the above lack, or says why it cannot. It runs on a thread of its own, and may take long.
+    pub computed: Option<Computed>,
 }
+
+/// See [`PartSettings::computed`].
+pub type Computed = Arc<dyn Fn(&str) -> Result<Option<String>, String> + Send + Sync>;
 
 /// How grave a logged message is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ComponentType, Lift)]
@@ -73,7 +78,10 @@ impl PartSettings {
                 Err(_) => Err(StoreError::Upstream(format!("the key is not text; ask for {SECRET_HEX_KEY}"))),
             },
             (SECRET_HEX_KEY, Some(secret)) => Ok(Some(hex::encode(secret.as_slice()))),
-            _ => Ok(self.values.get(key).cloned()),
+            _ => match (self.values.get(key), &self.computed) {
+                (None, Some(computed)) => computed(key).map_err(StoreError::Upstream),
+                (value, _) => Ok(value.cloned()),
+            },
         }
     }
 }
@@ -106,7 +114,16 @@ impl Services {
             let (mut store, settings) = (linker.instance(import)?, settings.clone());
             let all: Vec<_> = settings.values.clone().into_iter().collect();
             store.func_wrap("get-all", move |_, (): ()| Ok((Ok::<_, StoreError>(all.clone()),)))?;
-            store.func_wrap("get", move |_, (key,): (String,)| Ok((settings.get(&key),)))?;
+            if settings.computed.is_none() {
+                store.func_wrap("get", move |_, (key,): (String,)| Ok((settings.get(&key),)))?;
+                continue;
+            }
+            store.func_wrap_async("get", move |_, (key,): (String,)| {
+                let (settings, (sender, answer)) = (settings.clone(), tokio::sync::oneshot::channel());
+                // The call can then be ended while this still runs.
+                let thread = std::thread::Builder::new().spawn(move || drop(sender.send(settings.get(&key))));
+                Box::new(async move { Ok((thread.map(|_| answer)?.await?,)) })
+            })?;
         }
         for (import, listener) in &self.logs {
             let listener = listener.clone();

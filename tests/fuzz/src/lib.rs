@@ -1,5 +1,6 @@
 //! Fuzz targets for the parsers that we wrote. A panic in one is a bug.
 
+mod formats;
 mod images;
 #[path = "../../../components/storage/partition/tests/harness/mod.rs"]
 mod partition_harness;
@@ -7,6 +8,7 @@ mod partition_harness;
 use usbstack_backend::Configuration;
 use usbstack_emulator::Model;
 use usbstack_emulator::pad::{Pad, REPORT_DESCRIPTOR};
+use usbstack_native_tests::formats::Format;
 use usbstack_native_tests::usbip::fuzz as usbip;
 
 pub struct Target {
@@ -21,6 +23,12 @@ pub const TARGETS: &[Target] = &[
     Target { name: "scsi", run: usbstack_native_tests::scsi::fuzz::replies, seed: || vec![0; 17] },
     Target { name: "partitions", run: images::partitions, seed: || vec![0; 17] },
     Target { name: "volumes", run: images::volumes, seed: || vec![0; 17] },
+    Target { name: "ntfs", run: |input| formats::run(Format::Ntfs, input), seed: || vec![0; 17] },
+    Target { name: "ext", run: |input| formats::run(Format::Ext, input), seed: || vec![0; 17] },
+    Target { name: "iso9660", run: |input| formats::run(Format::Iso9660, input), seed: || vec![0; 17] },
+    Target { name: "udf", run: |input| formats::run(Format::Udf, input), seed: || vec![0; 17] },
+    Target { name: "luks", run: |input| formats::run(Format::Luks, input), seed: || vec![0; 17] },
+    Target { name: "bitlocker", run: |input| formats::run(Format::BitLocker, input), seed: || vec![0; 17] },
     Target { name: "hid", run: usbstack_hid_gamepad::fuzz, seed: hid_seed },
     Target { name: "usbip-server", run: usbip::server, seed: usbip::server_seed },
     Target { name: "usbip-client", run: usbip::client, seed: usbip::client_seed },

@@ -3,6 +3,7 @@
 //! The tests of the command, the fuzzers and the benchmarks borrow them.
 
 pub mod conformance;
+pub mod formats;
 pub mod input;
 pub mod scsi;
 pub mod usbip;

@@ -1,8 +1,10 @@
 //! The report's sections, in order.
 
+mod ciphers;
 mod commands;
 mod depth;
 mod drivers;
+mod formats;
 mod latency;
 mod links;
 mod memory;
@@ -34,6 +36,10 @@ pub enum Topic {
     Drivers,
     /// dump, flash and cp --manifest, against the bus
     WholeStick,
+    /// Copying out of NTFS, ext4, ISO 9660 and UDF, against ntfs-3g, fuse2fs and 7-Zip
+    Formats,
+    /// LUKS and BitLocker, against the bus and dislocker
+    Ciphers,
     /// One large file, read and written
     Large,
     /// A tree of small files, and random reads
@@ -59,6 +65,8 @@ impl Topic {
             Self::Mount => vec![mount::measure(bench)?],
             Self::Drivers => vec![drivers::measure(bench)?],
             Self::WholeStick => vec![whole_stick::measure(bench)?],
+            Self::Formats => vec![formats::measure(bench)?],
+            Self::Ciphers => vec![ciphers::measure(bench)?],
             Self::Large => vec![throughput::large(bench)?],
             Self::Small => vec![throughput::small(bench)?],
             Self::Links => {

@@ -9,9 +9,13 @@ use crate::wildcards::expand;
 
 pub fn run<F: FileSystem>(stick: &Stick<F>, cat: &Cat) -> Result<()> {
     let mut out = Output::stdout();
-    stick.for_each(&expand(stick, &cat.paths)?, |path, file| {
-        let read = stick.read_up_to_fault(&file, |bytes| stick.report.printed(out.write_all(bytes)));
-        stick.report.rescue(path, read).map(drop)
-    })?;
+    stick.for_each(
+        &expand(stick, &cat.paths)?,
+        |_, path| stick.content(path),
+        |path, file| {
+            let read = stick.read_up_to_fault(&file, |bytes| stick.report.printed(out.write_all(bytes)));
+            stick.report.rescue(path, read).map(drop)
+        },
+    )?;
     stick.report.printed(out.flush())
 }

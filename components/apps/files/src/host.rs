@@ -45,6 +45,9 @@ pub const PEER: &str = "USBSTACK_PEER";
 /// If it is set, `cp` makes its target a folder on the stick, with any parents.
 pub const MAKE_TARGET: &str = "USBSTACK_MAKE_TARGET";
 
+/// If it is set, a backslash separates nothing in a local path, so a name may hold one.
+pub const BACKSLASH: &str = "USBSTACK_BACKSLASH";
+
 /// What a run of bytes on stdout is for. Before the run come this, as one byte, and its length, as four in little-endian.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]

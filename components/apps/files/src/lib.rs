@@ -10,6 +10,7 @@ mod frames;
 mod hashing;
 #[doc(hidden)]
 pub mod host;
+mod links;
 mod lookahead;
 mod ls;
 mod operands;

@@ -11,10 +11,14 @@ pub struct StickPath(Vec<String>);
 
 impl StickPath {
     /// `::` is optional here, for the commands that only read.
-    /// No name on a stick can hold a backslash, so that separates too.
+    /// Few volumes let a name hold a backslash, so that separates too.
     pub fn parse(argument: &str) -> Self {
+        Self::with_separators(argument, &['/', '\\'])
+    }
+
+    pub fn with_separators(argument: &str, separators: &[char]) -> Self {
         let mut names = Vec::new();
-        for name in argument.strip_prefix("::").unwrap_or(argument).split(['/', '\\']) {
+        for name in argument.strip_prefix("::").unwrap_or(argument).split(separators) {
             match name {
                 "" | "." => {}
                 ".." => drop(names.pop()),

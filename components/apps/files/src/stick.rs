@@ -1,9 +1,11 @@
 use std::cell::{RefCell, RefMut};
 
 use usbstack_app::complain;
+use usbstack_storage::names::Features;
 use usbstack_storage::{Attributes, Entry, EntryId, EntryKind, ErrorKind, FileSystem, Form, Result, Times};
 
 use crate::commit::Commits;
+use crate::links::what_it_is;
 use crate::lookahead::Listed;
 use crate::path::{StickPath, WILDCARDS};
 use crate::reader::{self, CHUNK, Reader, ends_early};
@@ -17,13 +19,20 @@ pub struct Stick<'a, F> {
     volume: RefCell<F>,
     reader: RefCell<Reader>,
     commits: RefCell<Commits>,
+    pub features: Features,
     pub report: &'a Report,
 }
 
 impl<'a, F: FileSystem> Stick<'a, F> {
     pub fn new(volume: F, report: &'a Report) -> Self {
         let reader = Reader::new(Form::Held, |_| {}).into();
-        Self { volume: RefCell::new(volume), reader, commits: RefCell::default(), report }
+        Self {
+            features: volume.name_features(),
+            volume: RefCell::new(volume),
+            reader,
+            commits: RefCell::default(),
+            report,
+        }
     }
 
     pub fn volume(&self) -> RefMut<'_, F> {
@@ -83,7 +92,8 @@ impl<'a, F: FileSystem> Stick<'a, F> {
 
     pub fn lookup(&self, folder: &Entry, name: &str) -> Result<Option<Entry>> {
         if folder.kind != EntryKind::Directory {
-            return Err(ErrorKind::NotADirectory.because(format!("{} is not a folder", folder.name)));
+            let what = what_it_is(&self.details_of(folder)?).map_or(String::new(), |what| format!(" but {what}"));
+            return Err(ErrorKind::NotADirectory.because(format!("{} is not a folder{what}", folder.name)));
         }
         absent_as_none(self.volume().lookup(folder.id, name))
     }
@@ -103,14 +113,19 @@ impl<'a, F: FileSystem> Stick<'a, F> {
         found.ok_or_else(|| ErrorKind::NotFound.because(format!("there is no folder {parent}{advice}")))
     }
 
-    /// Calls `work` on what each argument names, and reports failures under that path.
-    pub fn for_each(&self, arguments: &[String], mut work: impl FnMut(&StickPath, Entry) -> Result<()>) -> Result<()> {
+    /// Calls `work` on what `find` makes of each argument, and reports failures under that path.
+    pub fn for_each(
+        &self,
+        arguments: &[String],
+        find: impl Fn(&str, &StickPath) -> Result<Entry>,
+        mut work: impl FnMut(&StickPath, Entry) -> Result<()>,
+    ) -> Result<()> {
         for argument in arguments {
             if argument.is_empty() {
                 complain("warning: an empty path is taken for the root, ::/");
             }
-            let path = StickPath::parse(argument);
-            if let Some(entry) = self.report.rescue(&path, self.resolve(&path))? {
+            let path = self.path(argument);
+            if let Some(entry) = self.report.rescue(&path, find(argument, &path))? {
                 work(&path, entry)?;
             }
         }

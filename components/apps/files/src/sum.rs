@@ -6,6 +6,7 @@ use usbstack_storage::{Entry, EntryKind, FileSystem, Result};
 use crate::args::Sum;
 use crate::copy::size_on_stick;
 use crate::hashing::Hashing;
+use crate::links::is_plain;
 use crate::path::join;
 use crate::progress::Progress;
 use crate::stick::Stick;
@@ -44,20 +45,32 @@ pub fn run<F: FileSystem>(stick: &Stick<F>, sum: &Sum, progress: &mut Progress) 
             line + "\n"
         }))
     };
-    stick.for_each(&paths, |path, top| {
-        stick.begin_walk(files_first);
-        if top.kind == EntryKind::File {
-            return print(&path.to_string(), &top);
-        }
-        if !sum.recursive {
-            return stick.report.rescue::<()>(path, Err(needs_recursion())).map(drop);
-        }
-        let enter = |folder| stick.enter(folder);
-        walk(stick, top.id, path.to_string(), enter, |folder, entries| {
-            let mut files = entries.iter().filter(|entry| entry.kind == EntryKind::File);
-            files.try_for_each(|file| print(&join(folder, &file.name), file))
-        })
-    })
+    let mut without_content = 0;
+    stick.for_each(
+        &paths,
+        |_, path| stick.content(path),
+        |path, top| {
+            stick.begin_walk(files_first);
+            if top.kind == EntryKind::File {
+                return print(&path.to_string(), &top);
+            }
+            if !sum.recursive {
+                return stick.report.rescue::<()>(path, Err(needs_recursion())).map(drop);
+            }
+            let enter = |folder| stick.enter(folder);
+            walk(stick, top.id, path.to_string(), enter, |folder, entries| {
+                let Some(mut others) = stick.report.rescue(folder, stick.details(entries))? else { return Ok(()) };
+                others.retain(|_, details| !is_plain(details));
+                without_content += others.len() as u64;
+                let mut files = entries.iter().filter(|it| it.kind == EntryKind::File && !others.contains_key(&it.id));
+                files.try_for_each(|file| print(&join(folder, &file.name), file))
+            })
+        },
+    )?;
+    if without_content > 0 {
+        complain(format_args!("warning: links and special files have no sum, so {without_content} are left out"));
+    }
+    Ok(())
 }
 
 /// A leading backslash says that the name has escapes.

@@ -81,7 +81,8 @@ fn matches_in<F: FileSystem>(
             continue;
         }
         // A hostile name, such as "../x", would lead to some other file.
-        let is_one_name = StickPath::parse(&format!("/{}", entry.name)).names() == [entry.name.as_str()];
+        let own = path.child(&entry.name);
+        let is_one_name = stick.path(&own.to_string()) == own;
         if is_one_name && stick.lookup(folder, &entry.name)?.is_some_and(|found| found.id == entry.id) {
             matches.push(entry);
         } else {

@@ -3,6 +3,7 @@
 #![no_main]
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use bindings::exports::usbstack::mount::files;
 use usbstack_storage::{
@@ -27,13 +28,17 @@ mod bindings {
     export!(Adapter with_types_in self);
 }
 
-struct Adapter(RefCell<<ShortcutVolume as Volume>::FileSystem>);
+usbstack_storage::export_names!();
+
+struct Adapter(Rc<RefCell<<ShortcutVolume as Volume>::FileSystem>>);
 
 impl files::Guest for Adapter {
     type FileSystem = Self;
 
     fn open(selector: Selector, options: OpenOptions) -> Result<files::FileSystem> {
-        Ok(files::FileSystem::new(Self(ShortcutVolume.open(selector, options)?.into())))
+        let volume = Rc::new(RefCell::new(ShortcutVolume.open(selector, options)?));
+        usbstack_storage::names::export::note(volume.clone());
+        Ok(files::FileSystem::new(Self(volume)))
     }
 }
 

@@ -6,7 +6,7 @@ mod signatures;
 mod units;
 
 use bindings::exports::usbstack::probe::survey::{Findings, Guest, Signature, Unit};
-use signatures::compare;
+use signatures::{Signatures, compare};
 use usbstack_partition::Partitions;
 use usbstack_storage::{Block, ImportedBlock, OpenOptions, Result, Selector};
 
@@ -35,15 +35,17 @@ impl Guest for Probe {
         selector: Selector,
         exact: bool,
         options: OpenOptions,
-        signatures: Vec<Signature>,
+        all: Vec<Signature>,
+        distant: (u32, u32),
         name_all: bool,
     ) -> Result<Findings> {
         let options = OpenOptions { write: false, ..options };
         let mut units = units::find(if exact { selector } else { Selector { partition: None, ..selector } }, options)?;
         let volumes = |unit: &Unit| unit.areas.len().saturating_sub(unit.table.is_some().into());
         let name_all = name_all || units.iter().map(volumes).sum::<usize>() > 1;
+        let signatures = Signatures { all, distant: distant.0..distant.1 };
         for unit in &mut units {
-            examine(unit, options, &signatures, name_all)?;
+            examine(unit, options, &signatures, name_all, selector.partition == Some(0))?;
         }
         let fits = |unit: &Unit| {
             unit.areas.iter().any(|area| match selector.partition {
@@ -57,21 +59,28 @@ impl Guest for Probe {
     }
 }
 
-fn examine(unit: &mut Unit, options: OpenOptions, signatures: &[Signature], name_all: bool) -> Result<()> {
+fn examine(
+    unit: &mut Unit,
+    options: OpenOptions,
+    signatures: &Signatures,
+    name_all: bool,
+    is_named: bool,
+) -> Result<()> {
     let wants_name = |matched: bool| name_all || !matched;
     let (Some(_), [whole, partitions @ ..]) = (&unit.table, &mut unit.areas[..]) else {
         return unit
             .areas
             .iter_mut()
-            .try_for_each(|area| compare(&ImportedBlock, area, options, signatures, wants_name));
+            .try_for_each(|area| compare(&ImportedBlock, area, options, signatures, true, wants_name));
     };
     for area in &mut *partitions {
-        compare(&Partitions(ImportedBlock), area, options, signatures, wants_name)?;
+        compare(&Partitions(ImportedBlock), area, options, signatures, true, wants_name)?;
     }
     // A hybrid ISO is a volume that has a table too. Any other name under a table is a leftover.
     let may_be_hybrid =
         partitions.iter().any(|area| area.disk.start == 0) || partitions.iter().all(|area| area.role.is_some());
-    compare(&ImportedBlock, whole, options, signatures, |_| may_be_hybrid)?;
+    let has_unknown = partitions.iter().any(|area| area.role.is_none() && area.matches.is_empty());
+    compare(&ImportedBlock, whole, options, signatures, may_be_hybrid || has_unknown || is_named, |_| may_be_hybrid)?;
     whole.format.take_if(|name| !OPTICAL_FORMATS.contains(&name.as_str()));
     Ok(())
 }

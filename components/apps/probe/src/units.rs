@@ -70,7 +70,7 @@ fn read_table(unit: &mut Unit, whole: &DiskInfo, options: OpenOptions) -> Result
     Ok(())
 }
 
-/// A listing leaves out the units that are empty, fail, or are no disks. Each says why when it is asked by number.
+/// A listing leaves out the units that are empty, fail, or are no disks, such as a CD. Each says why when it is asked by number.
 fn add_failed(units: &mut Vec<Unit>, selector: Selector) -> Result<()> {
     let listed: Vec<_> = units.iter().map(|unit| unit.number).collect();
     for number in (0..=u8::MAX).filter(|number| !listed.contains(number)) {
@@ -79,6 +79,10 @@ fn add_failed(units: &mut Vec<Unit>, selector: Selector) -> Result<()> {
             // `no-disk` is also the answer for a unit that does not exist, and only the words tell them apart.
             Err(error) if error.kind != ErrorKind::NoDisk || error.message.ends_with("not a disk") => {
                 units.push(Unit { fault: Some(error), ..empty_unit(number) });
+            }
+            Ok(_) => {
+                let fault = ErrorKind::NoDisk.because("it is a CD drive, which is read only when it is named");
+                units.push(Unit { fault: Some(fault), ..empty_unit(number) });
             }
             _ if listed.iter().all(|&other| other < number) => break,
             _ => {}

@@ -2,6 +2,7 @@
 //!
 //! - [`open_first`] goes through a drive's disks until the driver recognizes one.
 //! - [`PageCache`] reads metadata, with read-ahead, and works around bad blocks.
+//! - [`merge`] joins the reads of small files.
 //! - [`identify`] and [`describe`] say what a disk holds when it is not the driver's own.
 //!
 //! ```
@@ -23,6 +24,7 @@
 #![deny(missing_docs)]
 
 mod choose;
+pub mod merge;
 mod page_cache;
 mod probe;
 mod signatures;

@@ -68,6 +68,11 @@ impl<D: Disk> PageCache<D> {
         &mut self.disk
     }
 
+    /// Gives the disk back.
+    pub fn into_disk(self) -> D {
+        self.disk
+    }
+
     /// Says that `range` has a copy at each of these distances after it, as FAT's table does.
     /// From now on a copy stands in for a block of the range that cannot be read.
     pub fn set_mirrors(&mut self, range: Range<u64>, distances: Vec<u64>) {

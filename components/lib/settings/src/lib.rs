@@ -26,3 +26,9 @@ pub fn get(key: &str) -> Option<String> {
 pub fn secret() -> Option<Vec<u8>> {
     hex::decode(get("key-hex")?).ok()
 }
+
+/// As [`get`], with the host's reason if it cannot answer.
+pub fn try_get(key: &str) -> Result<Option<String>, String> {
+    use bindings::wasi::config::store::{Error, get};
+    get(key).map_err(|(Error::Upstream(cause) | Error::Io(cause))| cause)
+}

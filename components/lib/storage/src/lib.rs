@@ -32,6 +32,7 @@ pub mod block;
 mod chunk;
 mod error;
 mod merged;
+pub mod names;
 mod parcel;
 mod payload;
 pub mod repair;

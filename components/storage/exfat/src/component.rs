@@ -9,4 +9,5 @@ fn driver() -> Exfat<ShortcutBlock> {
 }
 
 usbstack_storage::export_volume!(Exfat<ShortcutBlock> = driver(); passes_parcels);
+usbstack_storage::export_names!();
 usbstack_storage::export_repair!(Exfat<ShortcutBlock> = Exfat(ShortcutBlock));

@@ -9,4 +9,5 @@ fn driver() -> FatWithCodePage<ShortcutBlock> {
 }
 
 usbstack_storage::export_volume!(FatWithCodePage<ShortcutBlock> = driver(); passes_parcels);
+usbstack_storage::export_names!();
 usbstack_storage::export_repair!(Fat<ShortcutBlock> = Fat(ShortcutBlock));

@@ -135,7 +135,7 @@ impl<T: Transport> Drives<T> {
 }
 
 impl<T: Transport> Opened<T> {
-    fn unit(&self, number: u8) -> Result<Rc<Unit>> {
+    fn unit(&self, number: u8, is_named: bool) -> Result<Rc<Unit>> {
         let mut units = self.units.borrow_mut();
         let last = units.keys().last().copied().unwrap_or(0);
         let name = if last == 0 { self.name.clone() } else { format!("{} unit {number}", self.name) };
@@ -144,11 +144,13 @@ impl<T: Transport> Opened<T> {
         })?;
         let drive = &mut *self.drive.borrow_mut();
         drive.link.report_interrupt()?;
-        if let Some(unit) = known.as_ref().filter(|unit| unit.medium == drive.link.medium(number)) {
+        if let Some(unit) =
+            known.as_ref().filter(|unit| unit.medium == drive.link.medium(number) && (is_named || !unit.is_cd))
+        {
             return Ok(unit.clone());
         }
         drive.quiesce()?;
-        let unit = drive.link.start_unit(number).map_err(|error| error.context(name))?;
+        let unit = drive.link.start_unit(number, is_named).map_err(|error| error.context(name))?;
         // What was lost until now was another medium's, or another program's.
         drive.link.lost_writes.remove(&number);
         Ok(known.insert(Rc::new(unit)).clone())
@@ -157,9 +159,9 @@ impl<T: Transport> Opened<T> {
     /// Those that are disks and have a medium. With none, the error is the most telling one.
     fn usable_units(&self) -> Result<Vec<Rc<Unit>>> {
         let numbers: Vec<_> = self.units.borrow().keys().copied().collect();
-        let (mut usable, mut errors) = (Vec::new(), Vec::new());
+        let (mut usable, mut errors, is_alone) = (Vec::new(), Vec::new(), numbers.len() == 1);
         for number in numbers {
-            match self.unit(number) {
+            match self.unit(number, is_alone) {
                 Ok(unit) => usable.push(unit),
                 Err(error) if is_final(&error) => return Err(error),
                 Err(error) => errors.push(error),
@@ -190,7 +192,7 @@ impl<T: Transport> Block for Drives<T> {
         whole_unit(selector.partition.unwrap_or(0))?;
         let (index, opened) = self.select(selector.drive)?;
         let units = match selector.unit {
-            Some(number) => vec![opened.unit(number)?],
+            Some(number) => vec![opened.unit(number, true)?],
             None => opened.usable_units()?,
         };
         Ok(units.iter().map(|unit| describe(index, unit)).collect())
@@ -199,7 +201,7 @@ impl<T: Transport> Block for Drives<T> {
     fn open(&self, id: DiskId, options: OpenOptions) -> Result<ScsiDisk<T>> {
         whole_unit(id.partition)?;
         let (index, opened) = self.select(Some(id.drive))?;
-        let unit = opened.unit(id.unit)?;
+        let unit = opened.unit(id.unit, true)?;
         if options.write && !unit.writable {
             return Err(ErrorKind::ReadOnly.because(format!("{} is write-protected", opened.name)));
         }

@@ -35,11 +35,14 @@ pub struct Inquiry {
 }
 
 impl Inquiry {
-    /// What it is instead, if it is not a disk.
+    pub fn is_cd(&self) -> bool {
+        self.peripheral == CD_DVD
+    }
+
+    /// What it is instead, if it cannot be read as a disk.
     pub fn other_kind(&self) -> Option<&'static str> {
         match self.peripheral {
-            DIRECT_ACCESS | SIMPLIFIED_DIRECT_ACCESS => None,
-            CD_DVD => Some("a CD drive"),
+            DIRECT_ACCESS | SIMPLIFIED_DIRECT_ACCESS | CD_DVD => None,
             NO_DEVICE_TYPE.. => Some("not connected"),
             _ => Some("another kind of device"),
         }

@@ -16,6 +16,7 @@ pub struct Unit {
     pub size: u64,
     pub block_size: u32,
     pub writable: bool,
+    pub is_cd: bool,
     /// It was written to since the last flush.
     pub dirty: Cell<bool>,
     /// It refused SYNCHRONIZE CACHE, so it has no cache.
@@ -30,15 +31,17 @@ impl<T: Transport> Link<T> {
         }
     }
 
-    pub fn start_unit(&mut self, number: u8) -> Result<Unit> {
+    /// A CD drive is started only if it `is_named`: on a stick it holds the maker's software, and not the user's files.
+    pub fn start_unit(&mut self, number: u8, is_named: bool) -> Result<Unit> {
         let inquiry: Inquiry = padded(&self.run(&Command::inquiry(number), &[])?);
-        if let Some(kind) = inquiry.other_kind() {
+        let is_cd = inquiry.is_cd();
+        if let Some(kind) = inquiry.other_kind().or((is_cd && !is_named).then_some("a CD drive")) {
             return Err(ErrorKind::NoDisk.because(format!("it is {kind}, not a disk")));
         }
         self.run(&Command::test_unit_ready(number), &[])?;
         let (size, block_size) = self.capacity(number)?;
-        let mode: ModeHeader = padded(&self.optional(&Command::mode_sense(number))?);
-        let (medium, description, writable) = (self.medium(number), inquiry.description(), !mode.write_protected());
+        let writable = !is_cd && !padded::<ModeHeader>(&self.optional(&Command::mode_sense(number))?).write_protected();
+        let (medium, description) = (self.medium(number), inquiry.description());
         Ok(Unit {
             number,
             medium,
@@ -46,6 +49,7 @@ impl<T: Transport> Link<T> {
             size,
             block_size,
             writable,
+            is_cd,
             dirty: false.into(),
             cacheless: false.into(),
         })

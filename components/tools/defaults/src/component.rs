@@ -71,7 +71,8 @@ impl names::Guest for Defaults {
     }
 
     fn details_of(_: DiskId, ids: Vec<u64>) -> Result<Vec<names::Details>, Error> {
-        Ok(ids.iter().map(|_| names::Details { stored_name: None, link_target: None, streams: Vec::new() }).collect())
+        let plain = names::Details { stored_name: None, link_target: None, special: None, streams: Vec::new() };
+        Ok(vec![plain; ids.len()])
     }
 
     fn lookup_bytes(_: DiskId, _: u64, _: Vec<u8>) -> Result<Entry, Error> {

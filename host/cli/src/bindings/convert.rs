@@ -1,7 +1,9 @@
 //! Between Wasmtime's bindings of the storage types and the drivers' own.
 
 use usbstack_storage as own;
+use usbstack_storage::names as own_names;
 
+use super::names::exports::usbstack::extensions::names as wire_names;
 use super::wire;
 
 /// Converts a record: the first fields as they are, and the others through their expressions.
@@ -52,6 +54,7 @@ both_ways!(wire => own);
 
 record!(own => wire::Selector { drive, unit, partition });
 record!(own => wire::OpenOptions { write, max_transfer });
+record!(own => wire::DiskId { drive, unit, partition });
 record!(own => wire::FileRange { file, offset, length });
 
 cases!(wire => own::ErrorKind {
@@ -67,6 +70,14 @@ record!(wire => own::DiskInfo { description, start, size, block_size, writable; 
 record!(wire => own::VolumeInfo {
     format, label, serial, root, cluster_size, capacity, max_file_size, dirty; disk: disk.into()
 });
+
+record!(wire_names => own_names::Details { stored_name, link_target, special; streams: each(streams) });
+
+impl From<wire_names::Features> for own_names::Features {
+    fn from(features: wire_names::Features) -> Self {
+        Self::from_bits_truncate(features.as_array()[0] as u8)
+    }
+}
 
 fn each<A, B: From<A>>(items: Vec<A>) -> Vec<B> {
     items.into_iter().map(B::from).collect()

@@ -20,3 +20,13 @@ pub mod probe {
         with: { "usbstack:storage/types": super::wire, "wasi:usb": super::mount::wasi::usb },
     });
 }
+
+pub mod names {
+    wasmtime::component::bindgen!({
+        path: ["../../wit/usb", "../../wit/storage", "../../wit/extensions"],
+        inline: "package usbstack:bindings; world stack { export usbstack:extensions/names@0.1.0; }",
+        world: "usbstack:bindings/stack",
+        exports: { default: async },
+        with: { "usbstack:storage/types": super::wire, "wasi:usb": super::mount::wasi::usb },
+    });
+}

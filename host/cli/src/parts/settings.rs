@@ -11,7 +11,7 @@ use bytesize::ByteSize;
 use usbstack_builtins::component;
 use usbstack_catalogue::{Catalogue, Description, Driver, is_package_name, local_package};
 use usbstack_compose::{Composer, Part, Power, Service, Slot};
-use usbstack_runtime::{LogLevel, PartSettings, Services};
+use usbstack_runtime::{Computed, LogLevel, PartSettings, Services};
 use zeroize::Zeroizing;
 
 use super::file::read_at_most;
@@ -40,6 +40,8 @@ pub struct SettingArgs {
     /// Show what parts log, under their names
     #[arg(long)]
     log: bool,
+    #[arg(skip)]
+    pub derivations: Option<Computed>,
 }
 
 fn parse_setting(text: &str) -> Result<(String, String, String)> {
@@ -78,6 +80,9 @@ pub struct Settings {
     unnamed: Option<Secret>,
     /// The built-in drivers that take a secret, unless `--dep` replaces them.
     ciphers: BTreeSet<String>,
+    /// Those among them that are run without a key, and so do not prompt.
+    keyless: RefCell<BTreeSet<String>>,
+    derivations: Option<Computed>,
     log: bool,
 }
 
@@ -136,7 +141,8 @@ impl Settings {
                 Usage(format!("{package}.{key} is given two values"))
             );
         }
-        Ok(Self { values, named: named.into(), unnamed, ciphers, log: flags.log })
+        let (keyless, derivations) = (RefCell::default(), flags.derivations);
+        Ok(Self { values, named: named.into(), unnamed, ciphers, keyless, derivations, log: flags.log })
     }
 
     /// Whether the user has given the package a secret, or said that it may ask.
@@ -146,7 +152,15 @@ impl Settings {
 
     /// Whether it would get one, if need be by a prompt that the user did not ask for.
     pub fn can_get_secret(&self, package: &str) -> bool {
-        self.is_given_secret(package) || self.ciphers.contains(package) && terminal::is_attended()
+        self.is_given_secret(package)
+            || self.ciphers.contains(package) && !self.keyless.borrow().contains(package) && terminal::is_attended()
+    }
+
+    /// Has a built-in cipher that was given no secret run without one, or prompt again. False for any other package.
+    pub fn set_keyless(&self, package: &str, is_keyless: bool) -> bool {
+        let mut keyless = self.keyless.borrow_mut();
+        keyless.remove(package);
+        is_keyless && self.ciphers.contains(package) && !self.is_given_secret(package) && keyless.insert(package.into())
     }
 
     /// Whether the user gave no setting and no key.
@@ -206,6 +220,7 @@ impl Settings {
         let mut settings = PartSettings::default();
         settings.values = self.values.get(package).cloned().unwrap_or_default();
         settings.secret = self.secret(package)?;
+        settings.computed = self.derivations.clone().filter(|_| settings.secret.is_some());
         if service == Service::Settings {
             services.add_settings(import, settings);
             return Ok(());

@@ -42,6 +42,9 @@ pub fn grant_folders(wasi: &mut WasiCtxBuilder, cp: &Cp, target: &str, in_use: &
         sources::grant_all(wasi, cp);
         return Ok(None);
     }
+    if !std::path::is_separator('\\') {
+        wasi.env(usbstack_files::host::BACKSLASH, "1");
+    }
     let target = Path::new(target);
     refuse_output_onto(target, in_use)?;
     if target.is_dir() {

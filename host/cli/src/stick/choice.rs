@@ -227,28 +227,30 @@ impl<'a> Chooser<'_, 'a> {
     /// What a block layer makes of a volume.
     pub fn look_through(&self, layer: &'a Driver, volume: &Volume<'a>) -> Result<Answer<Survey<'a>>> {
         let (settings, package) = (&self.stick.context.parts.settings, layer.package());
-        let has_key = if self.purpose == Purpose::Show {
-            settings.is_given_secret(package)
-        } else {
-            settings.can_get_secret(package)
+        if volume.route.iter().filter(|step| matches!(step, Step::Layer(_))).count() >= MAX_LAYERS {
+            return Ok(Err(ErrorKind::Limit.because(format!("the volume lies under more than {MAX_LAYERS} layers"))));
+        }
+        let is_whole = volume.disk.id.partition == 0;
+        let partition = if is_whole { self.stick.context.disk.partition } else { volume.selector().partition };
+        let look = || {
+            let (route, selector) =
+                ([&volume.route[..], &[Step::Layer(layer)]].concat(), Selector { partition, ..volume.selector() });
+            self.stick.survey_through(route, selector, !is_whole, self.purpose == Purpose::Show)
         };
-        if layer.description.secret && !has_key {
+        // Nobody is asked for a key that is not needed, or that could not open the volume anyway.
+        if settings.set_keyless(package, true) {
+            match look()? {
+                Err(error) if error.kind == ErrorKind::Access => _ = settings.set_keyless(package, false),
+                answer => return Ok(answer),
+            }
+        }
+        let may_prompt = self.purpose != Purpose::Show && settings.can_get_secret(package);
+        if layer.description.secret && !settings.is_given_secret(package) && !may_prompt {
             return Ok(Err(
                 ErrorKind::Access.because(format!("the volume is locked; {}", settings.secret_advice(package)))
             ));
         }
-        if volume.route.iter().filter(|step| matches!(step, Step::Layer(_))).count() >= MAX_LAYERS {
-            return Ok(Err(ErrorKind::Limit.because(format!("the volume lies under more than {MAX_LAYERS} layers"))));
-        }
-        let route = [&volume.route[..], &[Step::Layer(layer)]].concat();
-        let is_whole = volume.disk.id.partition == 0;
-        let partition = if is_whole { self.stick.context.disk.partition } else { volume.selector().partition };
-        self.stick.survey_through(
-            route,
-            Selector { partition, ..volume.selector() },
-            !is_whole,
-            self.purpose == Purpose::Show,
-        )
+        look()
     }
 
     /// Notes what `choice`, which is on `used`, leaves out. `failures` are those of the volumes that came before it.

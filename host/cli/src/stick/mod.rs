@@ -153,13 +153,13 @@ impl<'a> Stick<'a> {
         name_all: bool,
     ) -> Result<Answer<Survey<'a>>> {
         let stack = self.context.parts.compose_trial(&Text::assembled(&self.chain(false, &route), PROBE))?;
-        let (owners, signatures) = survey::signatures(&self.context.parts.catalogue);
+        let (owners, signatures, distant) = survey::signatures(&self.context.parts.catalogue);
         let options = self.context.disk.options(false).into();
         let findings = self.context.runner.ask(&stack, &self.granted(), |sandbox, instance| {
             let stack = probe::Stack::new(sandbox.store(), instance)?;
             let probe = stack.usbstack_probe_survey();
             let found = sandbox.call(async |store| {
-                probe.call_survey(store, selector.into(), exact, options, &signatures, name_all).await
+                probe.call_survey(store, selector.into(), exact, options, &signatures, distant, name_all).await
             });
             found.map_err(trap::explained)
         })?;

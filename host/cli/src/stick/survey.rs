@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use bytesize::ByteSize;
 use usbstack_catalogue::{Catalogue, Driver};
-use usbstack_fs_common::place;
+use usbstack_fs_common::{PAGE_SIZE, place};
 use usbstack_storage::{DiskId, DiskInfo, Error, ErrorKind, Selector};
 
 use crate::bindings::probe::exports::usbstack::probe::survey::{Area, Findings, Pattern, Signature};
@@ -52,24 +52,35 @@ pub struct Volume<'a> {
     pub format: Option<String>,
 }
 
-/// A signature's driver, and its length.
-pub type Owner<'a> = (&'a Driver, usize);
+/// A signature, and its driver.
+pub type Owner<'a> = (&'a Driver, &'a usbstack_catalogue::Signature);
 
-/// Every driver's signatures, and whose each is.
-pub fn signatures(catalogue: &Catalogue) -> (Vec<Owner<'_>>, Vec<Signature>) {
-    let all =
-        catalogue.drivers().flat_map(|driver| driver.description.signatures.iter().map(move |each| (driver, each)));
-    all.map(|(driver, signature)| {
-        let patterns = signature.0.iter().map(|part| Pattern { offset: part.offset, bytes: part.bytes.clone() });
-        ((driver, signature.length()), patterns.collect())
-    })
-    .unzip()
+/// The sector in which a built-in driver's signature starts. A later format overwrites the first ones, and leaves others.
+fn sector((driver, signature): &Owner<'_>) -> u64 {
+    if driver.is_added() { 0 } else { signature.0[0].offset.cast_unsigned() / 512 }
 }
 
-/// An added driver wins. Among equals the longer signature does, as when BitLocker poses as FAT.
+/// Every driver's signatures, whose each is, and the range of those that the probe's WIT calls distant.
+pub fn signatures(catalogue: &Catalogue) -> (Vec<Owner<'_>>, Vec<Signature>, (u32, u32)) {
+    let all =
+        catalogue.drivers().flat_map(|driver| driver.description.signatures.iter().map(move |each| (driver, each)));
+    let rank = |owner: &Owner<'_>| (owner.0.is_added(), sector(owner) >= PAGE_SIZE / 512);
+    let mut owners = Vec::from_iter(all);
+    owners.sort_by_key(rank);
+    let start_of = |first| owners.partition_point(|owner| rank(owner) < first) as u32;
+    let distant = (start_of((false, true)), start_of((true, false)));
+    let patterns = |(_, signature): &Owner<'_>| {
+        signature.0.iter().map(|part| Pattern { offset: part.offset, bytes: part.bytes.clone() }).collect()
+    };
+    let signatures = owners.iter().map(patterns).collect();
+    (owners, signatures, distant)
+}
+
+/// An added driver wins, and then the signature that starts first. Among equals the longer does, as when BitLocker
+/// poses as FAT.
 fn in_order<'a>(matches: &[u32], owners: &[Owner<'a>]) -> Vec<&'a Driver> {
     let mut matched: Vec<_> = matches.iter().filter_map(|&index| owners.get(index as usize)).collect();
-    matched.sort_by_key(|(driver, length)| (driver.origin, Reverse(*length)));
+    matched.sort_by_key(|owner @ (driver, signature)| (driver.origin, sector(owner), Reverse(signature.length())));
     let mut drivers = Vec::<&Driver>::new();
     for (driver, _) in matched {
         if drivers.iter().all(|known| known.package() != driver.package()) {
@@ -144,7 +155,9 @@ impl<'a> Survey<'a> {
         let is_used = |id: DiskId| used.is_some_and(|used| (used.unit, used.partition) == (id.unit, id.partition));
         let volumes = self.volumes().filter(|volume| volume.holds_data() && !is_used(volume.disk.id));
         let faults = self.faults().map(|(unit, fault)| {
-            format!("unit {unit} ({})", fault.message.trim_start_matches(&format!("unit {unit}: ")))
+            let advice =
+                if fault.message.contains("is a CD drive,") { format!(", with --lun {unit}") } else { String::new() };
+            format!("unit {unit} ({}{advice})", fault.message.trim_start_matches(&format!("unit {unit}: ")))
         });
         volumes.map(|volume| volume.describe(None)).chain(faults).collect()
     }

@@ -6,6 +6,7 @@ mod common;
 mod compose;
 mod emulated_stick;
 mod files;
+mod formats;
 mod gamepad;
 mod host;
 mod json_errors;

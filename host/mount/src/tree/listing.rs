@@ -1,6 +1,8 @@
 //! Reading a folder, a page at a time.
 
 use std::collections::{HashSet, VecDeque};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 
 use fuser::{Errno, FileAttr, INodeNo};
 use usbstack_storage::{Entry, EntryId, ErrorKind, FileSystem, MAX_FOLDER_ENTRIES};
@@ -54,7 +56,7 @@ impl<F: FileSystem> Tree<F> {
         handle: u64,
         position: u64,
         remember: bool,
-        mut add: impl FnMut(&str, &FileAttr, u64) -> bool,
+        mut add: impl FnMut(&OsStr, &FileAttr, u64) -> bool,
     ) -> Answer<()> {
         let mut listing = self.listings.remove(&handle).ok_or(Errno::EBADF)?;
         if position < listing.first {
@@ -76,11 +78,11 @@ impl<F: FileSystem> Tree<F> {
         listing: &mut Listing,
         start: u64,
         remember: bool,
-        mut add: impl FnMut(&str, &FileAttr, u64) -> bool,
+        mut add: impl FnMut(&OsStr, &FileAttr, u64) -> bool,
     ) -> Answer<()> {
         let (folder, parent) = (self.attributes(listing.folder)?, self.nodes.get(listing.folder)?.parent);
         for ((name, ino), next) in DOTS.into_iter().zip([listing.folder, parent]).zip(1..) {
-            if next > start && add(name, &FileAttr { ino: INodeNo(ino), ..folder }, next) {
+            if next > start && add(name.as_ref(), &FileAttr { ino: INodeNo(ino), ..folder }, next) {
                 return Ok(());
             }
         }
@@ -103,7 +105,7 @@ impl<F: FileSystem> Tree<F> {
             if node.place != Place::Listed {
                 continue;
             }
-            let full = add(&node.entry.name, &self.attributes(ino)?, position);
+            let full = add(OsStr::from_bytes(&self.stored_name(&node.entry.name)), &self.attributes(ino)?, position);
             if remember && !full {
                 self.nodes.remember(ino);
             }
@@ -121,12 +123,13 @@ impl<F: FileSystem> Tree<F> {
             page if page.next.is_none_or(|next| next > cursor) && within_bounds => Ok(page),
             _ => Err(ErrorKind::Damaged.because("a folder's listing does not end")),
         })?;
+        let entries = self.shown(listing.folder, page.entries)?;
         listing.pages += 1;
-        listing.count += page.entries.len() + page.skipped.len();
+        listing.count += entries.len() + page.skipped.len();
         listing.cursor = page.next;
         page.skipped.iter().for_each(|reason| self.link.tell(&reason.message));
-        for entry in page.entries {
-            match self.geometry.check(entry) {
+        for entry in entries {
+            match entry.and_then(|entry| self.geometry.check(entry)) {
                 Ok(entry) if listing.names.insert(self.nodes.name_key(listing.folder, &entry.name)) => {
                     listing.entries.push_back(Some(entry));
                 }

@@ -29,6 +29,9 @@ impl<F: FileSystem> Tree<F> {
         let Entry { kind, size, attributes, times, .. } = node.entry;
         let (kind, perm) = match kind {
             EntryKind::Directory => (FileType::Directory, 0o755),
+            EntryKind::File if !self.links.is_empty() && self.links.contains(&node.entry.id) => {
+                (FileType::Symlink, 0o777)
+            }
             EntryKind::File if attributes.contains(Attributes::READ_ONLY) => (FileType::RegularFile, 0o444),
             EntryKind::File => (FileType::RegularFile, 0o644),
         };

@@ -2,6 +2,7 @@
 
 mod contents;
 mod flush;
+mod links;
 mod listing;
 mod metadata;
 mod names;
@@ -10,11 +11,12 @@ mod spelling;
 mod tests;
 mod zeros;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::ffi::OsStr;
 
 use fuser::{Errno, FileAttr};
-use usbstack_storage::{Attributes, Entry, EntryKind, ErrorKind, FileSystem, Times};
+use usbstack_storage::names::Features;
+use usbstack_storage::{Attributes, Entry, EntryId, EntryKind, ErrorKind, FileSystem, Times};
 use usbstack_text::is_same_text;
 
 use crate::check::{self, Geometry};
@@ -29,6 +31,10 @@ pub use zeros::Need;
 pub struct Tree<F> {
     pub link: Link<F>,
     pub geometry: Geometry,
+    features: Features,
+    /// The entries that are links.
+    links: HashSet<EntryId>,
+    told_of_streams: bool,
     writable: bool,
     zone: Zone,
     /// The user and the group that own everything.
@@ -55,6 +61,9 @@ impl<F: FileSystem> Tree<F> {
         let times = Times { modified: zone.now(), ..Times::default() };
         let (name, kind, attributes) = (String::new(), EntryKind::Directory, Attributes::empty());
         Self {
+            features: volume.name_features(),
+            links: HashSet::new(),
+            told_of_streams: false,
             link: Link::new(volume, report),
             geometry: Geometry::of(&info),
             writable: options.write,
@@ -78,7 +87,8 @@ impl<F: FileSystem> Tree<F> {
     }
 
     pub fn lookup(&mut self, parent: Ino, name: &OsStr) -> Answer<FileAttr> {
-        let name = check::name(name, Errno::ENOENT)?;
+        let name = self.kept_name(name);
+        let name = check::name(&name, Errno::ENOENT)?;
         let ino = self.find(parent, name)?.ok_or(Errno::ENOENT)?;
         let node = self.nodes.get_mut(ino)?;
         node.found_by_alias = !is_same_text(&node.entry.name, name);
@@ -105,14 +115,20 @@ impl<F: FileSystem> Tree<F> {
 
     fn find(&mut self, parent: Ino, name: &str) -> Answer<Option<Ino>> {
         self.link.check_present()?;
-        let folder = self.nodes.id(parent)?;
+        let (folder, stored) = (self.nodes.id(parent)?, self.stored_name(name));
         let ino = match self.nodes.named(parent, name) {
             Some(ino) => ino,
-            None => match self.link.call(|volume| match volume.lookup(folder, name) {
+            None => match self.link.call(|volume| match volume.lookup_bytes(folder, &stored) {
                 Err(error) if matches!(error.kind, ErrorKind::NotFound | ErrorKind::InvalidName) => Ok(None),
                 found => found.map(Some),
             })? {
-                Some(entry) => self.admit(parent, entry)?,
+                Some(entry) => match self.shown(parent, vec![entry])?.remove(0) {
+                    Ok(entry) => self.admit(parent, entry)?,
+                    Err(reason) => {
+                        self.link.tell(&reason.message);
+                        return Ok(None);
+                    }
+                },
                 None => return Ok(None),
             },
         };

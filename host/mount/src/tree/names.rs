@@ -52,6 +52,7 @@ impl<F: FileSystem> Tree<F> {
     pub fn rename(&mut self, from: (Ino, &OsStr), (parent, name): (Ino, &OsStr), replace: bool) -> Answer<()> {
         let ino = self.find(from.0, check::name(from.1, Errno::ENOENT)?)?.ok_or(Errno::ENOENT)?;
         let name = check::name(name, Errno::EINVAL)?;
+        self.check_movable(from.0, parent)?;
         match self.find(parent, name)?.filter(|target| *target != ino) {
             None => self.relocate(ino, parent, name, Place::Listed, None)?,
             Some(_) if !replace => return Err(Errno::EEXIST),

@@ -43,7 +43,9 @@ fn units_are_listed_in_order_and_a_wrong_choice_is_named() {
         let disks = driver.list_disks(Selector::default()).unwrap();
         assert_eq!(disks.iter().map(|disk| (disk.id.unit, disk.size)).collect::<Vec<_>>(), [(0, 512), (2, 1024)]);
         let unit = |unit| refusal(driver, Selector { unit: Some(unit), ..Selector::default() }).1;
-        assert_eq!(unit(1), "1209:0001 unit 1: it is a CD drive, not a disk");
+        let cd = driver.list_disks(Selector { unit: Some(1), ..Selector::default() }).unwrap().remove(0);
+        assert_eq!((cd.size, cd.writable), (2048, false));
+        assert_eq!(driver.list_disks(Selector::default()).unwrap(), disks);
         assert_eq!(unit(3), "1209:0001 has no unit 3; its last is 2");
         assert_eq!(refusal(driver, Selector { partition: Some(1), ..Selector::default() }).0, ErrorKind::NoDisk);
     }

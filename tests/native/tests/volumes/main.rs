@@ -55,6 +55,7 @@ mod mutations;
 mod names;
 mod power_cut;
 mod raw;
+mod read_only_mutations;
 mod reading;
 mod repair;
 mod scale;

@@ -2,16 +2,19 @@
 
 use bytesize::ByteSize;
 use usbstack_app::{complain, printable};
+use usbstack_storage::names::Details;
 use usbstack_storage::{Entry, EntryKind, Error, ErrorKind, Result};
 
 use super::destination::{Destination, base_of, is_nameless, no_folder};
 use super::ledger::Ledger;
+use super::links::{Made, Site};
 use super::manifest::Outcome;
 use super::names::{Flaw, Names, SALVAGED, SUSPECT};
 use super::side::{Sink, Source, Take};
 use super::update::{is_copy_of, is_up_to_date};
 use crate::args::{Cp, on_stick};
 use crate::filters::Verdict;
+use crate::links::is_plain;
 use crate::path::join;
 use crate::report::Report;
 use crate::time::Zone;
@@ -25,6 +28,7 @@ pub struct Copier<'a, 'l, K> {
     /// A later source may land in a folder that is done, so the names in each must be remembered.
     pub may_merge: bool,
     pub ledger: &'l mut Ledger<'a, K>,
+    pub links: Vec<Made>,
 }
 
 /// One argument's walk.
@@ -35,12 +39,15 @@ struct Tree<'a, S> {
     base: usize,
     visited: Visited,
     depth: usize,
+    /// See [`Site::top`].
+    top: Option<String>,
 }
 
 /// An entry to copy, and where it was found.
 struct Item<'a, F> {
     parent: &'a F,
     entry: &'a Entry,
+    details: Option<&'a Details>,
     path: &'a str,
     verdict: Verdict,
 }
@@ -69,8 +76,12 @@ impl<K: Sink> Copier<'_, '_, K> {
             (EntryKind::File, Some(target)) => return Err(no_folder(target)),
             _ => {}
         }
-        let mut tree = Tree { source, argument, base, visited: Visited::default(), depth: 0 };
-        let item = Item { parent: &parent, entry: &entry, path, verdict };
+        let Some(details) = self.report.rescue(path, source.details(std::slice::from_ref(&entry)))? else {
+            return Ok(());
+        };
+        let top = to.new_name.is_none().then(|| to.path.into());
+        let mut tree = Tree { source, argument, base, visited: Visited::default(), depth: 0, top };
+        let item = Item { parent: &parent, entry: &entry, details: details.get(&entry.id), path, verdict };
         let mut into = Place { folder: &to.folder, path: to.path, names: &mut to.names };
         let copied = match to.new_name {
             Some(name) => self.entry(&mut tree, &item, &mut into, name),
@@ -79,7 +90,7 @@ impl<K: Sink> Copier<'_, '_, K> {
                 folder.and_then(|folder| self.children(&mut tree, &item, &folder, &mut into))
             }
             None => {
-                let flaw = self.take_name(&mut into, &entry, argument);
+                let flaw = self.take_name(&mut into, &entry, item.details, argument);
                 self.named(&mut tree, &item, &mut into, flaw)
             }
         };
@@ -94,8 +105,15 @@ impl<K: Sink> Copier<'_, '_, K> {
         self.ledger.checkpoint()
     }
 
-    fn take_name(&self, into: &mut Place<K::Folder>, entry: &Entry, argument: usize) -> Option<Flaw> {
-        let flaw = self.sink.flaw(into.folder, &entry.name);
+    fn take_name(
+        &self,
+        into: &mut Place<K::Folder>,
+        entry: &Entry,
+        details: Option<&Details>,
+        argument: usize,
+    ) -> Option<Flaw> {
+        let not_text = details.and_then(|details| details.stored_name.as_ref()).map(|_| Flaw::NotText);
+        let flaw = not_text.or_else(|| self.sink.flaw(into.folder, &entry.name));
         flaw.or_else(|| (!into.names.take(&entry.name, entry.kind, argument)).then_some(Flaw::Taken))
     }
 
@@ -104,7 +122,7 @@ impl<K: Sink> Copier<'_, '_, K> {
     }
 
     /// Whether `-n` or `-u` keeps what the target has under `name`, in place of a copy of `entry`.
-    fn keeps(&self, folder: &K::Folder, name: &str, entry: &Entry) -> bool {
+    pub fn keeps(&self, folder: &K::Folder, name: &str, entry: &Entry) -> bool {
         let is_kept = |old| self.cp.no_clobber || is_up_to_date(self.zone, &old, entry);
         self.may_keep() && entry.kind == EntryKind::File && self.sink.file(folder, name).is_some_and(is_kept)
     }
@@ -118,7 +136,10 @@ impl<K: Sink> Copier<'_, '_, K> {
         flaw: Option<Flaw>,
     ) -> Result<()> {
         let (path, own_name) = (item.path, &item.entry.name);
-        let Some(flaw) = flaw else {
+        let mut is_twin = || {
+            tree.source.has_case_twins() && into.names.note_case(own_name) && self.sink.has_twin(into.folder, own_name)
+        };
+        let Some(flaw) = flaw.or_else(|| is_twin().then_some(Flaw::Case)) else {
             self.entry(tree, item, into, own_name)?;
             if printable(own_name) != **own_name {
                 complain(format_args!("warning: {path}: copied, but its name has a character that disguises it"));
@@ -144,14 +165,23 @@ impl<K: Sink> Copier<'_, '_, K> {
         into: &mut Place<K::Folder>,
         name: &str,
     ) -> Result<()> {
-        if item.entry.kind == EntryKind::File {
-            return self.file(tree.source, item, into, name);
+        self.point_out_streams(item.path, item.details.map_or(&[], |details| &details.streams))?;
+        match (item.entry.kind, item.details.filter(|details| !is_plain(details))) {
+            (EntryKind::Directory, _) => {}
+            (EntryKind::File, None) => return self.file(tree.source, item, into, name),
+            (EntryKind::File, Some(details)) => {
+                let site = Site { folder: into.folder, path: into.path, name, top: tree.top.as_deref() };
+                return self.link((item.path, item.entry), details, &site);
+            }
         }
         check_depth(tree.depth)?;
         let from = tree.source.enter(item.parent, item.entry, &mut tree.visited)?;
         let is_new = (self.cp.verbose || item.verdict == Verdict::Search) && !self.sink.has(into.folder, name);
         let (folder, path, files) =
             (self.sink.make_folder(into.folder, name)?, join(into.path, name), self.ledger.files());
+        if tree.depth == 0 {
+            tree.top = Some(path.clone());
+        }
         if is_new && item.verdict == Verdict::Take {
             self.ledger.tell_copied(item.path, &path);
         }
@@ -248,14 +278,15 @@ impl<K: Sink> Copier<'_, '_, K> {
     ) -> Result<()> {
         let (entries, skipped) = tree.source.entries(from)?;
         self.report.skipped(folder.path, skipped);
-        let filters = &self.cp.filters;
+        let (filters, details) = (&self.cp.filters, tree.source.details(&entries)?);
         // Good names are taken first, so that no substitute can displace one.
         let plans = Vec::from_iter(entries.iter().map(|entry| {
             let verdict = match filters.is_empty() {
                 true => Verdict::Take,
                 false => filters.judge(&join(folder.path, &entry.name), tree.base, entry.kind, folder.verdict),
             };
-            (verdict != Verdict::Leave).then(|| (verdict, self.take_name(into, entry, tree.argument)))
+            (verdict != Verdict::Leave)
+                .then(|| (verdict, self.take_name(into, entry, details.get(&entry.id), tree.argument)))
         }));
         if !filters.is_empty() || self.may_keep() {
             let is_read = |(entry, plan): (&Entry, &Option<(_, Option<Flaw>)>)| {
@@ -265,7 +296,13 @@ impl<K: Sink> Copier<'_, '_, K> {
         }
         for (entry, plan) in entries.iter().zip(plans) {
             let Some((verdict, flaw)) = plan else { continue };
-            let item = Item { parent: from, entry, path: &join(folder.path, &entry.name), verdict };
+            let item = Item {
+                parent: from,
+                entry,
+                details: details.get(&entry.id),
+                path: &join(folder.path, &entry.name),
+                verdict,
+            };
             tree.depth += 1;
             let copied = self.named(tree, &item, into, flaw);
             tree.depth -= 1;

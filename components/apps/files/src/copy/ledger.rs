@@ -5,6 +5,7 @@ use std::io::Write;
 
 use twox_hash::XxHash64;
 use usbstack_app::{Output, printable};
+use usbstack_storage::names::Details;
 use usbstack_storage::{Entry, Error, ErrorKind, Result, VolumeInfo};
 
 use super::manifest::{Manifest, Outcome};
@@ -125,6 +126,32 @@ impl<'a, K: Sink> Ledger<'a, K> {
             self.unverified.push(Written { path: path.into(), target, source, digest, is_whole });
         }
         Ok(())
+    }
+
+    /// As [`end_file`](Self::end_file), for a link or a special file, which has no bytes to hash or to verify.
+    pub fn end_link(
+        &mut self,
+        path: &str,
+        entry: &Entry,
+        target: &str,
+        details: &Details,
+        outcome: &Outcome,
+    ) -> Result<()> {
+        self.files += 1;
+        self.progress.spare(entry.size);
+        if matches!(outcome, Outcome::Copied) {
+            self.tell_copied(path, target);
+        }
+        self.record(|manifest| manifest.link(path, target, entry, details, outcome))
+    }
+
+    /// What seemed to be copied to `target` is not there.
+    pub fn lost(&mut self, path: &str, target: &str, error: &Error) -> Result<()> {
+        self.record(|manifest| manifest.removed_link(path, target, error))
+    }
+
+    pub fn pass_over_stream(&mut self, path: &str, stream: &Entry) -> Result<()> {
+        self.record(|manifest| manifest.stream(path, stream))
     }
 
     /// The line of `-v`. The copy matters more than its listing, so it goes on if nobody reads that.

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use usbstack_app::{kind_name, variable};
+use usbstack_storage::names::Details;
 use usbstack_storage::{Entry, Error, Result, VolumeInfo};
 
 use crate::frames::Frames;
@@ -16,6 +17,18 @@ pub enum Outcome<'a> {
     Salvaged(u64),
     Skipped,
     Failed(&'a Error),
+}
+
+impl Outcome<'_> {
+    /// Its name, the bytes that a copy lacks if there is one, and its error.
+    fn fields(&self) -> (&'static str, Option<u64>, Option<Value>) {
+        match *self {
+            Self::Copied => ("copied", Some(0), None),
+            Self::Salvaged(missing) => ("salvaged", Some(missing), None),
+            Self::Skipped => ("skipped", None, None),
+            Self::Failed(error) => ("failed", None, Some(error_json(error))),
+        }
+    }
 }
 
 pub struct Manifest<'a> {
@@ -50,13 +63,37 @@ impl<'a> Manifest<'a> {
         self.line(Frame::Record, &line)
     }
 
+    pub fn link(
+        &mut self,
+        path: &str,
+        target: &str,
+        entry: &Entry,
+        details: &Details,
+        outcome: &Outcome,
+    ) -> Result<()> {
+        let (name, _, error) = outcome.fields();
+        let line = json!({
+            "type": if details.special.is_some() { "special" } else { "link" }, "path": path, "target": target,
+            "leads_to": details.link_target.as_deref().map(String::from_utf8_lossy),
+            "modified": entry.times.modified.and_then(time::text), "outcome": name, "error": error,
+        });
+        self.line(Frame::Record, &line)
+    }
+
+    /// Its first line may be written already, so it gets a second.
+    pub fn removed_link(&mut self, path: &str, target: &str, error: &Error) -> Result<()> {
+        let line =
+            json!({ "type": "link", "path": path, "target": target, "outcome": "failed", "error": error_json(error) });
+        self.line(Frame::Record, &line)
+    }
+
+    pub fn stream(&mut self, path: &str, stream: &Entry) -> Result<()> {
+        self.line(Frame::Record, &json!({ "type": "stream", "path": path, "size": stream.size, "outcome": "skipped" }))
+    }
+
     pub fn file(&mut self, path: &str, target: &str, file: &Entry, outcome: &Outcome) -> Result<()> {
-        let (frame, name, missing, error) = match *outcome {
-            Outcome::Copied => (Frame::HashedRecord, "copied", Some(0), None),
-            Outcome::Salvaged(missing) => (Frame::HashedRecord, "salvaged", Some(missing), None),
-            Outcome::Skipped => (Frame::Record, "skipped", None, None),
-            Outcome::Failed(error) => (Frame::Record, "failed", None, Some(error_json(error))),
-        };
+        let (name, missing, error) = outcome.fields();
+        let frame = if missing.is_some() { Frame::HashedRecord } else { Frame::Record };
         let [created, modified, accessed] =
             [file.times.created, file.times.modified, file.times.accessed].map(|time| time.and_then(time::text));
         let line = json!({

@@ -3,6 +3,7 @@
 mod destination;
 mod engine;
 mod ledger;
+mod links;
 mod local;
 mod manifest;
 mod measure;
@@ -45,7 +46,7 @@ pub fn run<F: FileSystem>(
 ) -> Result<()> {
     let has_peer = variable(host::PEER).is_some();
     let stick = Stick::new(open(on_stick(&cp.target) && !has_peer)?, report);
-    let (local, side) = (Local::new(zone), StickSide::new(&stick, zone).reopened_by(open));
+    let (local, side) = (Local::new(zone, stick.features), StickSide::new(&stick, zone).reopened_by(open));
     let job =
         Job { cp, zone, stick: &stick, side: &side, local: &local, is_within_stick: on_stick(&cp.target) && !has_peer };
     if has_peer {
@@ -85,7 +86,9 @@ impl<F: FileSystem> Job<'_, F> {
         let volume = stick.volume().info();
         let copied = ledger.begin(&volume).and_then(|()| self.sources()).and_then(|sources| {
             let may_merge = may_merge(&sources);
-            self.copy_each(&sources, &mut Copier { sink, cp, zone, report, may_merge, ledger: &mut ledger })
+            let mut copier = Copier { sink, cp, zone, report, may_merge, ledger: &mut ledger, links: Vec::new() };
+            let copied = self.copy_each(&sources, &mut copier);
+            copied.and(copier.check_links_again())
         });
         if copied.is_ok() && report.problems() == 0 && !cp.filters.is_empty() && ledger.files() == 0 {
             complain("warning: --include and --exclude left no file to copy");

@@ -1,6 +1,6 @@
 //! The names that copies get.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use usbstack_storage::{EntryKind, ErrorKind, Result};
@@ -19,14 +19,16 @@ pub enum Flaw {
     Control,
     TooLong,
     Taken,
+    Case,
+    NotText,
 }
 
 impl Flaw {
     /// `None` if it is one plain name, and only text.
-    pub fn of(name: &str) -> Option<Self> {
+    pub fn of(name: &str, takes_backslash: bool) -> Option<Self> {
         match name {
             "" | "." | ".." => Some(Self::Reserved),
-            _ if name.contains(['/', '\\']) => Some(Self::Slash),
+            _ if name.contains('/') || !takes_backslash && name.contains('\\') => Some(Self::Slash),
             _ if name.contains(char::is_control) => Some(Self::Control),
             _ => None,
         }
@@ -41,6 +43,8 @@ impl fmt::Display for Flaw {
             Self::Control => "its name has a control character",
             Self::TooLong => "its name is too long for the target",
             Self::Taken => "its name is taken by an earlier file or folder of this copy",
+            Self::Case => "the target cannot tell its name from one that differs only in case",
+            Self::NotText => "its name is not UTF-8, which a copy's must be",
         })
     }
 }
@@ -57,6 +61,7 @@ enum Holder {
 pub struct Names {
     holders: HashMap<String, Holder>,
     substitutes: u64,
+    folded: HashSet<String>,
 }
 
 impl Names {
@@ -73,6 +78,11 @@ impl Names {
             (Some(_), _) => return false,
         }
         true
+    }
+
+    /// Whether a name that differs at most in case was noted before this one.
+    pub fn note_case(&mut self, name: &str) -> bool {
+        !self.folded.insert(if name.is_ascii() { name.to_ascii_lowercase() } else { usbstack_text::folded(name) })
     }
 
     /// The names given out in a folder that has been taken, kept for the next that merges with it.

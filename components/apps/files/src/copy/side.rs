@@ -3,6 +3,7 @@
 use usbstack_storage::{Entry, Error, ErrorKind, Result};
 
 use super::names::Flaw;
+use crate::links::DetailsById;
 use crate::walk::Visited;
 
 /// Both sides describe their files as [`Entry`]s. Only the stick's have a meaningful id.
@@ -14,6 +15,14 @@ pub trait Source {
     fn enter(&self, parent: &Self::Folder, folder: &Entry, visited: &mut Visited) -> Result<Self::Folder>;
     /// The entries that can be copied, and why others cannot.
     fn entries(&self, folder: &Self::Folder) -> Result<(Vec<Entry>, Vec<Error>)>;
+    /// The links, special files and streams among entries that it gave.
+    fn details(&self, _entries: &[Entry]) -> Result<DetailsById> {
+        Ok(DetailsById::new())
+    }
+    /// Whether one folder of a volume can have names that differ only in case.
+    fn has_case_twins(&self) -> bool {
+        false
+    }
     /// Refuses a file before anything is made for it.
     fn check_file(&self, _parent: &Self::Folder, _file: &Entry) -> Result<()> {
         Ok(())
@@ -36,6 +45,16 @@ pub trait Sink {
     /// Why a file cannot safely have this name here. It is then saved under another.
     fn flaw(&self, folder: &Self::Folder, name: &str) -> Option<Flaw>;
     fn has(&self, folder: &Self::Folder, name: &str) -> bool;
+    /// Whether it has this name only in another spelling, and takes the two for one.
+    fn has_twin(&self, folder: &Self::Folder, name: &str) -> bool;
+    /// Makes a link, in place of any file of that name.
+    fn make_link(&self, _folder: &Self::Folder, _name: &str, _target: &str, _like: &Entry) -> Result<()> {
+        Err(ErrorKind::Unsupported.because("the target cannot hold a link"))
+    }
+    /// Deletes the link at `way` below the folder `top` if it resolves outside that folder, and says whether it did.
+    fn remove_if_leading_out(&self, _top: &str, _way: &str) -> Result<bool> {
+        Ok(false)
+    }
     /// What has exactly this name, unless it is a folder.
     fn file(&self, folder: &Self::Folder, name: &str) -> Option<Entry>;
     /// Makes the folder, or opens it if it is there.

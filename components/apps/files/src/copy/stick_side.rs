@@ -4,11 +4,13 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 
 use usbstack_app::is_same_text;
+use usbstack_storage::names::Features;
 use usbstack_storage::{Entry, EntryId, EntryKind, Error, ErrorKind, FileSystem, Result, Times};
 
 use super::names::{Flaw, create_partial};
 use super::side::{Fill, ReadCopy, Sink, Source, Take};
 use crate::edit::case_clash;
+use crate::links::DetailsById;
 use crate::path::StickPath;
 use crate::stick::{Stick, absent_as_none};
 use crate::time::Zone;
@@ -80,7 +82,7 @@ impl<F: FileSystem> Source for StickSide<'_, F> {
 
     fn find(&self, argument: &str) -> Result<(Entry, Entry)> {
         self.stick.begin_walk(|_| {});
-        Ok((self.stick.root(), self.stick.resolve(&StickPath::parse(argument))?))
+        Ok((self.stick.root(), self.stick.resolve(&self.stick.path(argument))?))
     }
 
     fn enter(&self, _: &Entry, folder: &Entry, visited: &mut Visited) -> Result<Entry> {
@@ -90,6 +92,14 @@ impl<F: FileSystem> Source for StickSide<'_, F> {
 
     fn entries(&self, folder: &Entry) -> Result<(Vec<Entry>, Vec<Error>)> {
         self.stick.enter(folder.id)
+    }
+
+    fn details(&self, entries: &[Entry]) -> Result<DetailsById> {
+        self.stick.details(entries)
+    }
+
+    fn has_case_twins(&self) -> bool {
+        self.stick.features.contains(Features::CASE_SENSITIVE)
     }
 
     fn read(&self, _: &Entry, file: &Entry, take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
@@ -120,6 +130,10 @@ impl<F: FileSystem> Sink for StickSide<'_, F> {
 
     fn has(&self, folder: &Entry, name: &str) -> bool {
         matches!(self.stick.lookup(folder, name), Ok(Some(_)))
+    }
+
+    fn has_twin(&self, folder: &Entry, name: &str) -> bool {
+        matches!(self.stick.lookup(folder, name), Ok(Some(other)) if other.name != name)
     }
 
     fn file(&self, folder: &Entry, name: &str) -> Option<Entry> {

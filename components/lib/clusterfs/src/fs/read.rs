@@ -1,11 +1,8 @@
 //! Reading files: working out where the bytes are, and never looking at them.
 
-use usbstack_storage::{
-    Chunk, Disk, EntryId, ErrorKind, Extent, FileRange, Form, MAX_HINTS, MAX_PAYLOAD, Merged, Result,
-};
+use usbstack_storage::{Chunk, Disk, EntryId, Extent, FileRange, Form, MAX_PAYLOAD, Merged, Result};
 
 use super::ClusterFs;
-use crate::store::Plan;
 use crate::{Format, Stream};
 
 const MAX_STREAMS: usize = 1024;
@@ -36,7 +33,10 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             if let Some(bytes) = self.heap.store.medium().recall(extent) {
                 return Ok(Chunk::Bytes(bytes.into()).into());
             }
-            let plan = self.plan(range, extent, next)?;
+            let mut plan = self.heap.store.medium().plan();
+            plan.fill((range, extent), next, |hint| {
+                self.stream(hint.file).and_then(|stream| self.first_extent(stream, hint))
+            })?;
             let medium = self.heap.store.medium();
             if !plan.merges() {
                 return medium.read(extent.offset, extent.length, form, &plan.reads[1..]).map(Merged::from);
@@ -47,32 +47,6 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
                 return Ok(Merged { places: plan.into_places(chunk.len()), chunk });
             }
         }
-    }
-
-    fn plan(&mut self, range: FileRange, first: Extent, next: &[FileRange]) -> Result<Plan> {
-        let mut plan = self.heap.store.medium().plan();
-        plan.add(range, first);
-        for &range in [after(range, first)].iter().chain(next.iter().take(MAX_HINTS)) {
-            match self.hint(range, &mut plan) {
-                // These would not come again. The others will, if the range is ever read.
-                Err(error) if matches!(error.kind, ErrorKind::Interrupted | ErrorKind::Disconnected) => {
-                    return Err(error);
-                }
-                _ if plan.is_full() => break,
-                _ => {}
-            }
-        }
-        Ok(plan)
-    }
-
-    fn hint(&mut self, mut range: FileRange, plan: &mut Plan) -> Result<()> {
-        while range.length > 0 && !plan.is_full() {
-            let stream = self.stream(range.file)?;
-            let Some(extent) = self.first_extent(stream, range)? else { break };
-            plan.add(range, extent);
-            range = after(range, extent);
-        }
-        Ok(())
     }
 
     /// Where the start of `range` lies. `None` if no written byte is in it.
@@ -96,9 +70,4 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
         self.streams.insert(file, stream);
         Ok(stream)
     }
-}
-
-/// What is left of `range` once its first extent has been read.
-fn after(range: FileRange, extent: Extent) -> FileRange {
-    FileRange { offset: range.offset + u64::from(extent.length), length: range.length - extent.length, ..range }
 }

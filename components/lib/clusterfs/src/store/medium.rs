@@ -6,9 +6,9 @@
 
 use std::ops::Range;
 
+use usbstack_fs_common::merge::{Batch, Plan, range_of};
 use usbstack_storage::{Chunk, Disk, DiskInfo, Error, ErrorKind, Extent, Form, Parcel, Payload, Result};
 
-use super::batch::{Batch, Plan, range_of};
 use super::gather::Gather;
 use super::rejected::Rejected;
 use crate::Geometry;
@@ -175,7 +175,7 @@ impl<D: Disk> Medium<D> {
         let first = plan.reads[0];
         self.batch.forget(&(0..u64::MAX));
         let read = self.read_data(first.offset, first.length, Form::Held, &plan.reads[1..]);
-        if let Some(data) = self.unless_faulty(first, read, |data| data.is_empty())? {
+        if let Some(data) = self.batch.unless_faulty(first, read, |data| data.is_empty())? {
             self.batch.keep(first.offset, data);
         }
         Ok(())
@@ -185,18 +185,7 @@ impl<D: Disk> Medium<D> {
     pub fn read_for_reader(&mut self, plan: &Plan, form: Form) -> Result<Option<Chunk<D::Transfer>>> {
         let first = plan.reads[0];
         let read = self.read(first.offset, first.length, form, &plan.reads[1..]);
-        self.unless_faulty(first, read, Chunk::is_empty)
-    }
-
-    /// A fault in a merged read may be in bytes that nobody wants, so it is no error: later plans read the extents
-    /// there one by one.
-    fn unless_faulty<T>(&mut self, merged: Extent, read: Result<T>, is_empty: fn(&T) -> bool) -> Result<Option<T>> {
-        match read {
-            Ok(data) if !is_empty(&data) => return Ok(Some(data)),
-            Err(error) if !is_recoverable(&error) || error.kind == ErrorKind::NotReady => return Err(error),
-            _ => self.batch.note_failure(merged),
-        }
-        Ok(None)
+        self.batch.unless_faulty(first, read, Chunk::is_empty)
     }
 
     /// Call this when a change cannot go on. If it is half made, nothing more is written.

@@ -1,17 +1,14 @@
 //! Metadata. Changes wait in the cache until they are written out, a phase at a time. File data goes past it.
 
-mod batch;
 mod gather;
 mod medium;
 mod rejected;
 mod write_back;
 mod zeros;
 
-use std::ops::Range;
-
-pub(crate) use batch::Plan;
 pub(crate) use medium::{MAX_BAD_BLOCKS, Medium, OnBadBlock};
 use usbstack_fs_common::PageCache;
+use usbstack_fs_common::merge::{LARGEST_MERGED, MERGED_BYTES, overlap};
 use usbstack_storage::{Disk, DiskInfo, Result};
 pub use write_back::Phase;
 use zerocopy::{FromBytes, IntoBytes};
@@ -22,14 +19,6 @@ use crate::Geometry;
 
 /// The smallest block: what a power cut leaves either old or new.
 pub const SECTOR: u64 = 512;
-/// The most that a merged read or write moves: one command, at SuperSpeed.
-const MERGED_BYTES: u32 = 1 << 20;
-/// Merging costs a copy, which for this much is dearer than a command.
-const LARGEST_MERGED: u32 = 128 << 10;
-
-fn overlap(one: &Range<u64>, other: &Range<u64>) -> bool {
-    one.start.max(other.start) < one.end.min(other.end)
-}
 
 pub struct Store<D> {
     /// A read that fails here does not stop the change under way, as one through the store does.

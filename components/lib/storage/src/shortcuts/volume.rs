@@ -1,13 +1,14 @@
 use zerocopy::FromBytes;
 
 use super::{abi, import};
+use crate::names::{self, Details, Features};
 use crate::{
-    Attributes, Chunk, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, FormatOptions, ImportedVolume, Listing,
-    MAX_PAYLOAD, Merged, OpenOptions, Parcel, Payload, Place, Result, Selector, Times, Volume, VolumeInfo,
-    WasiTransfer,
+    Attributes, Chunk, Entry, EntryId, EntryKind, ErrorKind, FileRange, FileSystem, Form, FormatOptions,
+    ImportedVolume, Listing, MAX_PAYLOAD, Merged, OpenOptions, Parcel, Payload, Place, Result, Selector, Times, Volume,
+    VolumeInfo, WasiTransfer,
 };
 
-/// As [`ImportedVolume`], with the shortcuts of the part below. The component may not import a `block` too.
+/// As [`ImportedVolume`], with the shortcuts and `names` of the part below. The component may not import a `block` too.
 #[derive(Clone, Copy, Default)]
 pub struct ShortcutVolume;
 
@@ -78,6 +79,22 @@ impl FileSystem for ShortcutFileSystem {
 
     fn write_parcel(&mut self, file: EntryId, offset: u64, data: &Parcel) -> Result<()> {
         import::write_parcel(data, |data| self.0.write(file, offset, data))
+    }
+
+    fn name_features(&self) -> Features {
+        names::import::features_of(self.info().disk.id)
+    }
+
+    fn details(&mut self, ids: &[EntryId]) -> Result<Vec<Details>> {
+        let details = names::import::details_of(self.info().disk.id, ids)?;
+        if details.len() != ids.len() {
+            return Err(ErrorKind::Protocol.because("a driver described other entries than it was asked about"));
+        }
+        Ok(details)
+    }
+
+    fn lookup_bytes(&mut self, folder: EntryId, name: &[u8]) -> Result<Entry> {
+        names::import::lookup_bytes(self.info().disk.id, folder, name)
     }
 
     forward! {

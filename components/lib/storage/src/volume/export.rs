@@ -35,14 +35,15 @@ macro_rules! export_volume {
 
 pub struct Export<S>(PhantomData<S>);
 
-pub struct ExportedFileSystem<F, S>(RefCell<F>, Rc<Opened>, PhantomData<S>);
+pub struct ExportedFileSystem<F, S>(Rc<RefCell<F>>, Rc<Opened>, PhantomData<S>);
 
 impl<S: Singleton<Driver: Volume<FileSystem: FileSystem<Transfer = WasiTransfer>>>> volume::Guest for Export<S> {
     type FileSystem = ExportedFileSystem<<S::Driver as Volume>::FileSystem, S>;
 
     fn open(selector: Selector, options: OpenOptions) -> Result<volume::FileSystem> {
-        let opened = S::with(|driver| driver.open(selector, options))?;
-        Ok(volume::FileSystem::new(ExportedFileSystem(RefCell::new(opened), Opened::note(0), PhantomData::<S>)))
+        let opened = Rc::new(RefCell::new(S::with(|driver| driver.open(selector, options))?));
+        crate::names::export::note(opened.clone());
+        Ok(volume::FileSystem::new(ExportedFileSystem(opened, Opened::note(0), PhantomData::<S>)))
     }
 
     fn format(selector: Selector, options: FormatOptions) -> Result<()> {

@@ -6,9 +6,10 @@ mod import;
 
 pub use import::ImportedVolume;
 
+use crate::names::{Details, Features};
 use crate::{
-    Attributes, Chunk, Data, Entry, EntryId, EntryKind, FileRange, Form, FormatOptions, Listing, Merged, OpenOptions,
-    Parcel, Payload, Result, Selector, Times, Transfer, VolumeInfo, chunk,
+    Attributes, Chunk, Data, Entry, EntryId, EntryKind, ErrorKind, FileRange, Form, FormatOptions, Listing, Merged,
+    OpenOptions, Parcel, Payload, Result, Selector, Times, Transfer, VolumeInfo, chunk,
 };
 
 /// A file system driver, such as exFAT's. It finds its volumes on the disks below it.
@@ -71,6 +72,21 @@ pub trait FileSystem {
     fn remove(&mut self, id: EntryId) -> Result<()>;
     /// Returns when every earlier change is on the medium and the volume is marked clean.
     fn flush(&mut self) -> Result<()>;
+
+    /// What its names can be, beyond those of exFAT. With none of these, [`details`](Self::details) adds nothing.
+    fn name_features(&self) -> Features {
+        Features::empty()
+    }
+
+    /// What their entries cannot say, for each id in order.
+    fn details(&mut self, ids: &[EntryId]) -> Result<Vec<Details>> {
+        Ok(vec![Details::default(); ids.len()])
+    }
+
+    /// As [`lookup`](Self::lookup), for a name that need not be UTF-8.
+    fn lookup_bytes(&mut self, folder: EntryId, name: &[u8]) -> Result<Entry> {
+        self.lookup(folder, str::from_utf8(name).map_err(|_| ErrorKind::NotFound.because("no such file or folder"))?)
+    }
 
     /// As [`write`](Self::write). A driver that keeps the data, or only passes it on, need not copy it.
     fn write_parcel(&mut self, file: EntryId, offset: u64, data: &Parcel) -> Result<()> {

@@ -6,6 +6,7 @@ use usbstack_storage::{FileSystem, VolumeInfo};
 use super::Args;
 use super::volume::StackVolume;
 use crate::bindings::mount::Stack;
+use crate::bindings::names;
 use crate::context::Context;
 use crate::runner::{Io, Started};
 use crate::stick::{self, Wiring};
@@ -23,7 +24,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Status> {
         context.runner.start(&loaded, &stick.granted(), Io::new(&[]))?;
     let stop = sandbox.stop();
     let stack = Stack::new(sandbox.store(), &instance).map_err(anyhow::Error::from);
-    let stack = stack.context("cannot mount the stack")?;
+    let stack = (stack.context("cannot mount the stack")?, names::Stack::new(sandbox.store(), &instance).ok());
     let volume = match StackVolume::open(sandbox, stack, selector, context.disk.options(args.write)) {
         Ok(_) if stop.requested() => return Ok(failure::interrupted()),
         Ok(opened) => opened?,

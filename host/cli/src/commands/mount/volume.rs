@@ -1,6 +1,9 @@
 //! The volume that a stack exports, as a [`FileSystem`].
 
+use std::sync::Arc;
+
 use usbstack_runtime::{Sandbox, State};
+use usbstack_storage::names::{Details, Features};
 use usbstack_storage::{
     Attributes, Chunk, Entry, EntryId, EntryKind, ErrorKind, FileRange, FileSystem, Form, Listing, OpenOptions,
     Payload, Result, Selector, Times, VolumeInfo, WasiTransfer,
@@ -9,7 +12,7 @@ use wasmtime::Store;
 use wasmtime::component::ResourceAny;
 
 use crate::bindings::mount::Stack;
-use crate::bindings::wire;
+use crate::bindings::{names, wire};
 use crate::{Status, trap};
 
 pub struct StackVolume {
@@ -17,6 +20,8 @@ pub struct StackVolume {
     stack: Stack,
     handle: ResourceAny,
     info: VolumeInfo,
+    /// `None` if the stack does not say, or has nothing to say.
+    names: Option<(Arc<names::Stack>, Features)>,
     /// The exit code, once a call has ended without returning. Nothing can be called after that.
     trapped: Option<Status>,
 }
@@ -35,7 +40,7 @@ impl StackVolume {
     /// The outer error is a trap.
     pub fn open(
         mut sandbox: Sandbox,
-        stack: Stack,
+        (stack, names): (Stack, Option<names::Stack>),
         selector: Selector,
         options: OpenOptions,
     ) -> anyhow::Result<Result<Self>> {
@@ -44,8 +49,15 @@ impl StackVolume {
             Ok(handle) => handle,
             Err(error) => return Ok(Err(error.into())),
         };
-        let info = sandbox.call(async |store| files.file_system().call_info(store, handle).await)?.into();
-        Ok(Ok(Self { sandbox, stack, handle, info, trapped: None }))
+        let info: VolumeInfo = sandbox.call(async |store| files.file_system().call_info(store, handle).await)?.into();
+        let with_features = |names: names::Stack| {
+            let call = async |store: &mut _| {
+                names.usbstack_extensions_names().call_features_of(store, info.disk.id.into()).await
+            };
+            sandbox.call(call).map(|features| (Arc::new(names), Features::from(features)))
+        };
+        let names = names.map(with_features).transpose()?.filter(|(_, features)| !features.is_empty());
+        Ok(Ok(Self { sandbox, stack, handle, info, names, trapped: None }))
     }
 
     /// Lets the transport finish the commands that it has begun. Gives the exit code of any trap.
@@ -83,6 +95,27 @@ impl FileSystem for StackVolume {
 
     fn lookup(&mut self, folder: EntryId, name: &str) -> Result<Entry> {
         call!(self.call_lookup(folder, name)).map(Entry::from)
+    }
+
+    fn name_features(&self) -> Features {
+        self.names.as_ref().map_or(Features::empty(), |(_, features)| *features)
+    }
+
+    fn details(&mut self, ids: &[EntryId]) -> Result<Vec<Details>> {
+        let (Some((names, _)), disk) = (self.names.clone(), self.info.disk.id.into()) else {
+            return Ok(vec![Details::default(); ids.len()]);
+        };
+        let details =
+            self.enter(async |_, store| names.usbstack_extensions_names().call_details_of(store, disk, ids).await);
+        Ok(details?.into_iter().map(Details::from).collect())
+    }
+
+    fn lookup_bytes(&mut self, folder: EntryId, name: &[u8]) -> Result<Entry> {
+        let (Some((names, _)), disk) = (self.names.clone(), self.info.disk.id.into()) else {
+            return self.lookup(folder, &String::from_utf8_lossy(name));
+        };
+        let names = names.usbstack_extensions_names();
+        self.enter(async |_, store| names.call_lookup_bytes(store, disk, folder, name).await).map(Entry::from)
     }
 
     fn stat(&mut self, id: EntryId) -> Result<Entry> {

@@ -167,8 +167,8 @@ fn a_listing_shows_what_changed_after_its_page_was_read() {
     mounted.forget(grown, 1);
     mounted.remove(ROOT, name("c"), PID).unwrap();
     let mut rest = Vec::new();
-    let take = |name: &str, entry: &fuser::FileAttr, _| {
-        rest.push(format!("{name} {}", entry.size));
+    let take = |name: &std::ffi::OsStr, entry: &fuser::FileAttr, _| {
+        rest.push(format!("{} {}", name.display(), entry.size));
         false
     };
     mounted.list(handle, 3, true, take).unwrap();

@@ -22,7 +22,7 @@ fn showing(pages: impl Fn(u64, u64) -> (Vec<Entry>, Option<u64>) + 'static) -> M
 /// Lists as the kernel does, so that it holds on to each entry.
 fn enter(mounted: &mut Mounted, folder: Ino) -> Vec<Ino> {
     let (handle, mut found) = (mounted.open_folder(folder).unwrap(), Vec::new());
-    let take = |_: &str, entry: &fuser::FileAttr, _| {
+    let take = |_: &std::ffi::OsStr, entry: &fuser::FileAttr, _| {
         found.push(entry.ino.0);
         false
     };

@@ -115,7 +115,7 @@ impl Mounted {
         let mut page = Vec::new();
         self.list(handle, position, false, |name, _, next| {
             let full = page.len() == room;
-            page.extend((!full).then(|| (name.to_owned(), next)));
+            page.extend((!full).then(|| (name.display().to_string(), next)));
             full
         })?;
         Ok(page)

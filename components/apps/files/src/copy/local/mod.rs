@@ -6,8 +6,10 @@ mod source;
 use std::collections::HashMap;
 use std::iter::successors;
 
+use usbstack_app::variable;
 use usbstack_app::wasip2::filesystem::preopens;
 use usbstack_app::wasip2::filesystem::types::{Descriptor, DescriptorFlags, ErrorCode, OpenFlags, PathFlags};
+use usbstack_storage::names::Features;
 use usbstack_storage::{Error, ErrorKind, Result};
 
 use crate::host;
@@ -24,6 +26,9 @@ pub struct Local<'a> {
     /// See [`host::REPLACED`].
     replaced: Option<(u64, u64, u32)>,
     zone: &'a Zone,
+    takes_backslash: bool,
+    /// Long runs of zeros become holes.
+    makes_holes: bool,
 }
 
 fn failure(code: ErrorCode) -> Error {
@@ -70,7 +75,8 @@ fn or_dot(path: &str) -> &str {
 }
 
 impl<'a> Local<'a> {
-    pub fn new(zone: &'a Zone) -> Self {
+    /// `source` is what the volume that is read can hold.
+    pub fn new(zone: &'a Zone, source: Features) -> Self {
         let refused = host::rows::<(String, String)>(host::NOT_GRANTED).into_iter();
         let refused = refused.map(|(path, cause)| (normalized(&path), Err(ErrorKind::Access.because(cause))));
         let granted = preopens::get_directories().into_iter().map(|(folder, path)| (normalized(&path), Ok(folder)));
@@ -80,7 +86,18 @@ impl<'a> Local<'a> {
         }
         // Of two grants under one name, the first counts.
         let granted = refused.chain(granted.rev()).collect();
-        Self { granted, not_utf8, in_use: host::rows(host::IN_USE), replaced: host::rows(host::REPLACED).pop(), zone }
+        let (in_use, replaced) = (host::rows(host::IN_USE), host::rows(host::REPLACED).pop());
+        let takes_backslash = source.contains(Features::BACKSLASH) && variable(host::BACKSLASH).is_some();
+        // The formats that have links have holes too.
+        Self {
+            granted,
+            not_utf8,
+            in_use,
+            replaced,
+            zone,
+            takes_backslash,
+            makes_holes: source.contains(Features::LINKS),
+        }
     }
 
     /// The granted folder that is nearest to `path`, and the way from there.

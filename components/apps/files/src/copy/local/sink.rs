@@ -2,7 +2,7 @@
 
 use usbstack_app::wasip2::clocks::wall_clock::Datetime;
 use usbstack_app::wasip2::filesystem::types::{
-    Descriptor, DescriptorFlags, DescriptorType, ErrorCode, NewTimestamp, OpenFlags, PathFlags,
+    Descriptor, DescriptorFlags, DescriptorType, DirectoryEntryStream, ErrorCode, NewTimestamp, OpenFlags, PathFlags,
 };
 use usbstack_storage::{Attributes, Entry, EntryKind, Error, ErrorKind, Result, Times, Timestamp};
 
@@ -13,6 +13,7 @@ use crate::stick::absent_as_none;
 
 /// No system refuses a name this short for its length.
 const SHORT_NAME_BYTES: usize = 128;
+const LEAST_HOLE: usize = 4096;
 
 pub struct TargetFolder {
     descriptor: Descriptor,
@@ -22,11 +23,19 @@ pub struct TargetFolder {
 
 impl Local<'_> {
     fn set_times(&self, copy: &Descriptor, like: &Entry) -> Result<()> {
+        self.set_times_by(like, |accessed, modified| copy.set_times(accessed, modified))
+    }
+
+    fn set_times_by(
+        &self,
+        like: &Entry,
+        set: impl FnOnce(NewTimestamp, NewTimestamp) -> std::result::Result<(), ErrorCode>,
+    ) -> Result<()> {
         let new = |time: Option<Timestamp>| {
             let time = time.and_then(|time| self.zone.for_wasi(time));
             time.map_or(NewTimestamp::NoChange, NewTimestamp::Timestamp)
         };
-        match copy.set_times(new(like.times.accessed), new(like.times.modified)) {
+        match set(new(like.times.accessed), new(like.times.modified)) {
             // Some shares and foreign file systems take files but no times. The data matters more.
             Err(ErrorCode::NotPermitted | ErrorCode::Unsupported) => Ok(()),
             result => result.map_err(|code| failure(code).context("copied, but without its times")),
@@ -51,9 +60,20 @@ impl Local<'_> {
     }
 }
 
-fn write_all(file: &Descriptor, fill: Fill) -> Result<Option<String>> {
+fn is_hole(bytes: &[u8]) -> bool {
+    let (words, rest) = bytes.as_chunks();
+    bytes.len() >= LEAST_HOLE
+        && words.iter().all(|word| u128::from_ne_bytes(*word) == 0)
+        && rest.iter().all(|it| *it == 0)
+}
+
+fn write_all(file: &Descriptor, makes_holes: bool, fill: Fill) -> Result<Option<String>> {
     let mut offset = 0;
     fill(&mut |mut bytes| {
+        if makes_holes && is_hole(bytes) {
+            offset += bytes.len() as u64;
+            return file.set_size(offset).map_err(failure);
+        }
         while !bytes.is_empty() {
             let written = file.write(bytes, offset).map_err(failure)?;
             bytes = &bytes[written as usize..];
@@ -76,11 +96,45 @@ impl Sink for Local<'_> {
 
     fn flaw(&self, folder: &TargetFolder, name: &str) -> Option<Flaw> {
         let too_long = || matches!(folder.descriptor.stat_at(PathFlags::empty(), name), Err(ErrorCode::NameTooLong));
-        Flaw::of(name).or_else(|| (name.len() > SHORT_NAME_BYTES && too_long()).then_some(Flaw::TooLong))
+        Flaw::of(name, self.takes_backslash)
+            .or_else(|| (name.len() > SHORT_NAME_BYTES && too_long()).then_some(Flaw::TooLong))
     }
 
     fn has(&self, folder: &TargetFolder, name: &str) -> bool {
         folder.descriptor.stat_at(PathFlags::empty(), name).is_ok()
+    }
+
+    fn has_twin(&self, folder: &TargetFolder, name: &str) -> bool {
+        let is_listed = |names: DirectoryEntryStream| {
+            let names = std::iter::from_fn(|| names.read_directory_entry().transpose());
+            names.flatten().any(|entry| entry.name == name)
+        };
+        self.has(folder, name) && !folder.descriptor.read_directory().is_ok_and(is_listed)
+    }
+
+    fn make_link(&self, into: &TargetFolder, name: &str, target: &str, like: &Entry) -> Result<()> {
+        self.refuse_if_in_use(into, name)?;
+        let folder = &into.descriptor;
+        let (partial, ()) = create_partial(name, |partial| match folder.symlink_at(target, partial) {
+            Err(ErrorCode::NotPermitted | ErrorCode::Unsupported) => {
+                Err(ErrorKind::Unsupported.because("the target cannot hold a link"))
+            }
+            made => made.map_err(failure),
+        })?;
+        folder
+            .rename_at(&partial, folder, name)
+            .map_err(failure)
+            .inspect_err(|_| _ = folder.unlink_file_at(&partial))?;
+        self.set_times_by(like, |accessed, modified| folder.set_times_at(PathFlags::empty(), name, accessed, modified))
+    }
+
+    /// WASI resolves no path to a place outside the folder that it starts from.
+    fn remove_if_leading_out(&self, top: &str, way: &str) -> Result<bool> {
+        let top = self.find_folder(top)?.ok_or_else(|| failure(ErrorCode::NoEntry))?.descriptor;
+        match top.stat_at(PathFlags::SYMLINK_FOLLOW, way) {
+            Err(ErrorCode::NotPermitted) => top.unlink_file_at(way).map(|()| true).map_err(failure),
+            _ => Ok(false),
+        }
     }
 
     fn file(&self, folder: &TargetFolder, name: &str) -> Option<Entry> {
@@ -134,7 +188,8 @@ impl Sink for Local<'_> {
             let new = OpenFlags::CREATE | OpenFlags::EXCLUSIVE;
             folder.open_at(PathFlags::empty(), partial, new, DescriptorFlags::WRITE).map_err(failure)
         })?;
-        let timed = write_all(&file, fill).map(|other_name| (other_name, self.set_times(&file, like)));
+        let timed =
+            write_all(&file, self.makes_holes, fill).map(|other_name| (other_name, self.set_times(&file, like)));
         drop(file);
         // The first failure is the one to report.
         let (other_name, timed) = timed.inspect_err(|_| _ = folder.unlink_file_at(&partial))?;

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use usbstack_storage::{Data, Extent, FileRange, MAX_HINTS, Place};
+use usbstack_storage::{Data, ErrorKind, Extent, FileRange, MAX_HINTS, Place, Result};
 
-use super::{LARGEST_MERGED, MERGED_BYTES, overlap};
-
+/// The most that a merged read or write moves: one command, at SuperSpeed.
+pub const MERGED_BYTES: u32 = 1 << 20;
+/// Merging costs a copy, which for this much is dearer than a command.
+pub const LARGEST_MERGED: u32 = 128 << 10;
 /// Half of the hints that are looked at, so that the next batch is known whole while this one is read.
 const MAX_MERGED: usize = MAX_HINTS / 2;
 /// The read at hand, and as many as a transport keeps in flight.
@@ -21,6 +23,7 @@ pub struct Batch {
 
 /// The reads that cover some extents, in order.
 pub struct Plan {
+    /// The one to make now, and then its hints.
     pub reads: Vec<Extent>,
     /// What the first read holds.
     places: Vec<Place>,
@@ -31,8 +34,19 @@ pub struct Plan {
     failed: Range<u64>,
 }
 
+/// The bytes of the disk that an extent covers.
 pub fn range_of(extent: Extent) -> Range<u64> {
     extent.offset..extent.offset + u64::from(extent.length)
+}
+
+/// Whether they have a byte in common.
+pub fn overlap(one: &Range<u64>, other: &Range<u64>) -> bool {
+    one.start.max(other.start) < one.end.min(other.end)
+}
+
+/// What is left of `range` once its first extent has been read.
+fn after(range: FileRange, extent: Extent) -> FileRange {
+    FileRange { offset: range.offset + u64::from(extent.length), length: range.length - extent.length, ..range }
 }
 
 impl Batch {
@@ -42,12 +56,21 @@ impl Batch {
         Plan { reads, places: Vec::new(), extents_in_last: 0, last_may_grow: false, is_full: false, max_gap, failed }
     }
 
+    /// Holds the bytes that were read at `offset`, for [`recall`](Self::recall).
     pub fn keep(&mut self, offset: u64, data: Data) {
         self.held = Some((offset, data));
     }
 
-    pub fn note_failure(&mut self, read: Extent) {
-        self.failed = range_of(read);
+    /// A fault in a merged read may be in bytes that nobody wants, so it is no error: later plans read the extents
+    /// there one by one.
+    pub fn unless_faulty<T>(&mut self, merged: Extent, read: Result<T>, is_empty: fn(&T) -> bool) -> Result<Option<T>> {
+        use ErrorKind::*;
+        match read {
+            Ok(data) if !is_empty(&data) => return Ok(Some(data)),
+            Err(error) if !matches!(error.kind, Device | Protocol | Stall | Timeout) => return Err(error),
+            _ => self.failed = range_of(merged),
+        }
+        Ok(None)
     }
 
     /// As much of the extent's beginning as it has.
@@ -64,8 +87,31 @@ impl Batch {
 }
 
 impl Plan {
-    pub fn is_full(&self) -> bool {
-        self.is_full
+    /// Adds `range`, which starts at the extent `first`, and then as many hints as fit.
+    /// `locate` says where the start of a range lies, or `None` if there is nothing to read for it.
+    pub fn fill(
+        &mut self,
+        (range, first): (FileRange, Extent),
+        next: &[FileRange],
+        mut locate: impl FnMut(FileRange) -> Result<Option<Extent>>,
+    ) -> Result<()> {
+        self.add(range, first);
+        for mut range in [after(range, first)].into_iter().chain(next.iter().take(MAX_HINTS).copied()) {
+            while range.length > 0 && !self.is_full {
+                match locate(range) {
+                    Ok(Some(extent)) => {
+                        self.add(range, extent);
+                        range = after(range, extent);
+                    }
+                    // These would not come again. The others will, if the range is ever read.
+                    Err(error) if matches!(error.kind, ErrorKind::Interrupted | ErrorKind::Disconnected) => {
+                        return Err(error);
+                    }
+                    _ => break,
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Whether the first read has more than the first extent.
@@ -83,7 +129,7 @@ impl Plan {
     }
 
     /// Adds the extent at which `wanted` starts.
-    pub fn add(&mut self, wanted: FileRange, extent: Extent) {
+    fn add(&mut self, wanted: FileRange, extent: Extent) {
         let range = range_of(extent);
         let may_merge = self.max_gap > 0 && extent.length < LARGEST_MERGED && !overlap(&self.failed, &range);
         let reads = self.reads.len();

@@ -1,0 +1,10 @@
+#![no_main]
+
+use usbstack_crypt::{Keys, Unlocking};
+use usbstack_storage::ShortcutBlock;
+
+fn driver() -> Unlocking<ShortcutBlock> {
+    usbstack_luks::layer(ShortcutBlock, Keys::of_component())
+}
+
+usbstack_storage::export_block!(Unlocking<ShortcutBlock> = driver(); passes_parcels);
