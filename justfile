@@ -73,7 +73,7 @@ test-images folder:
 
 # Test NTFS, ext, ISO 9660, UDF, BitLocker and LUKS against their referees, on a folder of images; needs root
 test-formats folder *filter: build
-    @tools/need {{ disk_tools }} dislocker-file:dislocker fusermount3:fuse3 losetup:mount qemu-img:qemu-utils setfattr:attr xorriso zstd
+    @tools/need {{ disk_tools }} dislocker-file:dislocker fusermount3:fuse3 losetup:mount qemu-img:qemu-utils setfattr:attr xorriso xz:xz-utils zstd
     folder=$(realpath "$1") && shift && USBSTACK_IMAGES=$folder cargo test {{ all }} --test formats -- "$@"
 
 # Test the archive and `cargo install --git`, outside the checkout

@@ -33,7 +33,7 @@ fn unlocked(bench: &Bench, image: &Path) -> Command {
 pub fn measure(bench: &Bench) -> Result<Section> {
     let (size, plain, path) = (bench.large_bytes() / 10, bench.path("plain.img"), &format!("::/{TENTH}"));
     let images = &["luks.img", "bitlocker.img"].map(|name| bench.path(name));
-    mkfs(&plain, size.next_multiple_of(MIB) + 4 * MIB, &["mkfs.exfat", "-c", "32K"]);
+    mkfs(&plain, size.next_multiple_of(MIB) + 4 * MIB, &["mkfs.fat", "-s", "64"]);
     on_image_file(bench, &plain).arg("cp").arg(bench.sources()?.join(TENTH)).arg("::/").succeeds();
     fs::write(bench.path("key"), KEY)?;
     bash(LUKS).current_dir(bench.path("")).succeeds();
@@ -86,7 +86,7 @@ pub fn measure(bench: &Bench) -> Result<Section> {
     let ratio = case.cost("usbstack") / &case.cost("dislocker");
     section.target("`dump` of a BitLocker volume: time over `dislocker-file`", AtMost(1.0), &ratio);
     section.text(
-        "`cp` of a 68 MB file from exFAT under each cipher, in five rounds. The time of `ls` on the same stick is taken off, \
+        "`cp` of a 68 MB file from FAT under each cipher, in five rounds. The time of `ls` on the same stick is taken off, \
         since deriving the key costs the same for any size.",
     );
     section.table(&["", "share of the bus, USB 2", "share of the bus, USB 3", "MB/s at USB 3"], rows);

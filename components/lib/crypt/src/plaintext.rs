@@ -72,7 +72,9 @@ impl Layout {
 
 impl<D: Disk> Plaintext<D> {
     pub(crate) fn new(below: D, layout: Rc<Layout>) -> Self {
-        let info = DiskInfo { size: layout.size, block_size: layout.sector, writable: false, ..below.info() };
+        let whole = below.info();
+        let start = whole.start.saturating_add(layout.origin);
+        let info = DiskInfo { start, size: layout.size, block_size: layout.sector, writable: false, ..whole };
         Self { below, info, layout }
     }
 

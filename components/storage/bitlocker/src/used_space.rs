@@ -1,7 +1,7 @@
 //! Encrypt-on-write, which Windows calls "used disk space only": bitmaps say which chunks are encrypted.
 
 use usbstack_fs_common::{PageCache, damaged};
-use usbstack_read_only_fs::{slice, view};
+use usbstack_read_only_fs::{slice, unsupported, view};
 use usbstack_storage::{Disk, ErrorKind, Result};
 use zerocopy::little_endian::{U16, U32, U64};
 use zerocopy::{FromBytes, IntoBytes};
@@ -79,7 +79,7 @@ impl UsedSpace {
         first_sound(copies, |place| {
             let (table, mut used) = (cache.get::<Table>(place)?, Self::default());
             if table.signature != *b"FVE-EOW\0" {
-                return Err(damaged("its table of what is encrypted is missing"));
+                return Err(unsupported("encrypt-on-write without its table of what is encrypted"));
             }
             let bytes = read(cache, place, table.size.into())?;
             let bytes = checked(&bytes, table.size.into(), std::mem::offset_of!(Table, crc))?;

@@ -48,6 +48,20 @@ fn label(primary: &Descriptor, joliet: Option<&Descriptor>) -> String {
 }
 
 impl Descriptors {
+    /// Only a drive's table of contents says where later sessions start, but most writers put the next straight after.
+    pub fn has_later_session(&self, cache: &mut PageCache<impl Disk>) -> Result<bool> {
+        for alignment in [1, 16, 32] {
+            match cache
+                .peek((self.blocks * self.block).next_multiple_of(alignment * SECTOR) + FIRST + 1, STANDARD_ID.len())
+            {
+                Ok(Some(id)) if id == STANDARD_ID => return Ok(true),
+                Err(error) if !is_local(&error) => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(false)
+    }
+
     pub fn read(cache: &mut PageCache<impl Disk>) -> Result<Self> {
         let (mut primary, mut joliet) = (None, None);
         for index in 0..MAX_DESCRIPTORS {

@@ -133,6 +133,9 @@ impl<D: Disk> Parser for Reader<D> {
 
     fn mount(mut cache: PageCache<D>) -> Result<(Self, About<Records>)> {
         let descriptors = Descriptors::read(&mut cache)?;
+        if descriptors.has_later_session(&mut cache)? {
+            log::warn!("the disc has several sessions, and only the first is read");
+        }
         let mut reader = Self { cache, block: descriptors.block, naming: Naming::Plain };
         let start = reader.choose_tree(&descriptors)? * reader.block;
         let is_posix = matches!(reader.naming, Naming::RockRidge(_));

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use usbstack_read_only_fs::{Piece, Runs, damaged, is_local, slice, unsupported, view};
-use usbstack_storage::{Disk, ErrorKind, Result};
+use usbstack_storage::{Disk, Result};
 use zerocopy::FromBytes;
 use zerocopy::little_endian::{U16, U32};
 
@@ -160,7 +160,7 @@ impl<D: Disk> Reader<D> {
             }
             return Ok(Partition { runs, mirror: None, is_virtual: true });
         }
-        Err(ErrorKind::Damaged.because("its virtual allocation table is not at the end of the disk"))
+        Err(unsupported("a disc that does not end in its first session's virtual allocation table"))
     }
 
     fn partition(&self, address: Address) -> Result<&Partition> {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use usbstack_testkit::{Run, bash};
 
-use crate::common::{Desk, IMAGE, usbstack};
+use crate::common::{BINARY, Desk, IMAGE, environment, usbstack};
 use crate::images::unpack;
 
 /// The hash of the plaintext, which is left in the file `plain`.
@@ -72,21 +72,34 @@ fn bitlocker_images_give_the_plaintext_of_cryptsetup_or_dislocker() {
                 }
             }
         };
-        let hashes = Vec::from_iter(keys.iter().map(|key| dump(folder, &image, key)));
-        assert!(hashes.iter().all(|hash| *hash == hashes[0]), "{image}");
-        if let Some(expected) = values.get("SHA256SUM") {
-            faults.extend((hashes[0] != *expected).then(|| format!("{image} differs from cryptsetup's hash")));
+        if LOST_TABLES.contains(&stem) {
+            assert!(usbstack(["-i", &image, "ls"]).current_dir(folder).fails(1).contains("is not supported"));
             continue;
         }
-        let script = format!("rm -f theirs; dislocker-file -r -V {image} {referee_key} -- theirs && cmp plain theirs");
-        let output = bash(&script).current_dir(folder).output().unwrap();
-        faults.extend(
-            (!output.status.success())
-                .then(|| format!("{image}: {}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()))),
-        );
+        let hash = dump(folder, &image, &keys[0]);
+        let succeeds =
+            |script: &str| bash(script).envs(environment()).current_dir(folder).output().unwrap().status.success();
+        for key in &keys[1..] {
+            fs::write(folder.join("key"), key).unwrap();
+            assert!(succeeds(&format!("cmp -n 512 plain <({BINARY} -i {image} --key-file key dump -)")), "{image}");
+        }
+        let is_right = match values.get("SHA256SUM") {
+            Some(expected) => hash == *expected,
+            None if BEYOND_DISLOCKER.contains(&stem) => succeeds("cmp -i 3:0 -n 4 plain <(echo NTFS)"),
+            // These images are cut short, and dislocker fills them up.
+            None => succeeds(&format!(
+                "cmp -n $(stat -c %s plain) plain <(dislocker-file -r -V {image} {referee_key} -- theirs >&2; cat theirs); rm theirs"
+            )),
+        };
+        faults.extend((!is_right).then_some(image));
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
+
+/// Their tables of what is encrypted were blanked, and cryptsetup and dislocker refuse them too.
+const LOST_TABLES: [&str; 2] = ["bitlk-aes-xts-128-eow", "bitlk-partially-encrypted-aes-cbc-128"];
+/// It reads neither encrypt-on-write nor a Vista volume that is cut short.
+const BEYOND_DISLOCKER: [&str; 3] = ["dissect_decrypted", "dissect_eow_partial", "dissect_vista"];
 
 /// From the tests of dissect.fve, whose images these are.
 const RECOVERY_PASSWORDS: [(&str, &str); 3] = [

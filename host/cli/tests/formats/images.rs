@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use usbstack_testkit::{Run, bash};
 
 const UNPACK: &str = r#"
+    sparse() { dd of="$1" bs=64K iflag=fullblock conv=sparse status=none; }
     for packed in "$FROM"/*; do
         name=${packed##*/}
         case $name in
             *.tar.xz) tar -xSf "$packed" --strip-components=1 ;;
-            *.gz | *.xz | *.zst)
-                zstd -dc "$packed" | dd of="${name%.*}" bs=64K iflag=fullblock conv=sparse status=none ;;
+            *.gz) gzip -dc "$packed" | sparse "${name%.*}" ;;
+            *.xz) xz -dc "$packed" | sparse "${name%.*}" ;;
+            *.zst) zstd -dc "$packed" | sparse "${name%.*}" ;;
             *) cp "$packed" . ;;
         esac
     done

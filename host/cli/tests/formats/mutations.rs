@@ -42,5 +42,5 @@ fn iso9660_of_several_extents_survives() {
 
 #[test]
 fn bitlocker_of_windows_survives() {
-    mutate(Format::BitLocker, "bitlocker", &["xts-128-eow", "togo"], "anaconda");
+    mutate(Format::BitLocker, "bitlocker", &["eow_partial", "128_diffuser"], "password12!@");
 }

@@ -44,8 +44,8 @@ const ISO9660: &str = r#"
 
 const UDF: &str = r#"
     genisoimage -quiet -udf -D -o 1.img t 2>/dev/null
-    made() { mkudffs --new-file "${@:2}" $1 1500 >/dev/null; }
-    made 2.img -m cdrw; made 3.img -m cdr -r 2.01; made 4.img -m worm; made 5.img -m cdr -r 1.50
+    made() { mkudffs --new-file "${@:2}" $1 4000 >/dev/null; }
+    made 2.img -m cdrw; made 3.img -m cdr -r 2.01; made 4.img --strategy 4096; made 5.img -m cdr -r 1.50
 "#;
 
 const LUKS: &str = r#"

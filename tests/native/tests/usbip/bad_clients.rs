@@ -98,6 +98,6 @@ fn a_client_that_is_only_idle_is_kept() {
 fn connections_past_the_limit_are_turned_away() {
     let rig = Rig::new(None);
     let _idle: Vec<_> = (0..128).map(|_| Wire::connect(rig.server.address())).collect();
-    assert_eq!(Wire::connect(rig.server.address()).rest(), []);
+    assert_eq!(Wire::connect(rig.server.address()).rest(), b"");
     rig.server_log.expect("turned away");
 }

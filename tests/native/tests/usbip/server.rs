@@ -191,7 +191,7 @@ fn an_unplug_ends_even_an_idle_connection() {
     let (rig, wire) = imported();
     sync(&wire);
     rig.device.unplug();
-    assert_eq!(wire.rest(), []);
+    assert_eq!(wire.rest(), b"");
     rig.server_log.expect("unplugged");
 }
 
@@ -201,5 +201,5 @@ fn stopping_the_server_releases_its_devices() {
     sync(wire.send(&Submit::new(1, BULK_IN, 512).with(&[])));
     drop(rig.server);
     assert_eq!(rig.bus.devices().unwrap()[0].open().unwrap().kernel_driver_active(0), Ok(true));
-    assert_eq!(wire.rest(), []);
+    assert_eq!(wire.rest(), b"");
 }

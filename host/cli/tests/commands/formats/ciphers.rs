@@ -5,9 +5,9 @@ use crate::common::{Desk, IMAGE};
 
 const QUICK: &str = "--pbkdf pbkdf2 --pbkdf-force-iterations 1000";
 
-/// exFAT with one file, which cryptsetup has encrypted where it lay. `plain` is the image before that.
+/// FAT with one file, which cryptsetup has encrypted where it lay. `plain` is the image before that.
 fn luks(options: &str) -> Desk {
-    let desk = Desk::new(4 << 20, &["mkfs.exfat"]);
+    let desk = Desk::new(4 << 20, &["mkfs.fat"]);
     desk.sh(&format!(
         "seq 99999 >file; $USBSTACK cp file ::/; cp stick.img plain; printf sesame >key; truncate -s +8M stick.img
         cryptsetup reencrypt -q --encrypt --disable-locks --force-offline-reencrypt --reduce-device-size 8M -d key {options} stick.img"
@@ -15,12 +15,17 @@ fn luks(options: &str) -> Desk {
     desk
 }
 
+fn luks1() -> Desk {
+    let desk = luks(&format!("{QUICK} --sector-size 512 -c aes-cbc-essiv:sha256 -h sha512"));
+    desk.sh("cryptsetup convert -q --disable-locks --type luks1 stick.img");
+    desk
+}
+
 #[test]
 fn luks_opens_in_each_version_mode_and_derivation() {
     let argon2 = "--pbkdf argon2id --pbkdf-memory 64 --pbkdf-force-iterations 4";
-    let luks1 = "--type luks1 --pbkdf-force-iterations 1000 -c aes-cbc-essiv:sha256 -h sha512";
-    for options in [&format!("{argon2} --sector-size 512"), &format!("{QUICK} -s 256 --sector-size 4096"), luks1] {
-        let desk = luks(options);
+    let options = [format!("{argon2} --sector-size 512"), format!("{QUICK} -s 256 --sector-size 4096")];
+    for desk in options.iter().map(|options| luks(options)).chain([luks1()]) {
         desk.sh("$USBSTACK --key-file key dump out; cmp -n 4M out plain");
         desk.sh("echo sesame | $USBSTACK --key-file - cat ::/file | cmp - file");
     }
@@ -52,7 +57,7 @@ fn only_the_user_can_change_the_allowance_for_deriving_a_key() {
     assert_eq!(desk.stick(&["--key-file", "key", "ls"]).succeeds(), "file\n");
     assert!(desk.refusal(&["--key-file", "key", "--limit-memory", "200M", "ls"]).contains("--limit-memory"));
     // The iterations of the first key slot of LUKS1.
-    let desk = luks("--type luks1 --pbkdf-force-iterations 1000");
+    let desk = luks1();
     desk.sh(r"printf '\xff\xff\xff\xff' | dd of=stick.img bs=1 seek=212 conv=notrunc status=none");
     assert!(desk.refusal(&["--key-file", "key", "ls"]).contains("more than the 120s allowed; --limit-compute"));
 }
