@@ -51,7 +51,7 @@ pub struct Import {
     /// The index of the part that supplies it. `None` is the host.
     pub supplier: Option<usize>,
     /// Its power, if it comes from the host or from a part that stands in for the host.
-    /// With no supplier either, it is an optional extension, or an input of layers that are being joined.
+    /// With no supplier either, it is an input of layers that are being joined.
     pub power: Option<Power>,
 }
 
@@ -76,7 +76,12 @@ impl Audit {
                 .keys()
                 .cloned()
                 .collect(),
-            imports: instance.wires.iter().flat_map(|wire| imports(types, wire)).collect(),
+            imports: instance
+                .wires
+                .iter()
+                .filter(|wire| !instance.follows_volume(wire))
+                .flat_map(|wire| imports(types, wire))
+                .collect(),
         });
         let mut parts: Vec<_> = parts.collect();
         let mut wires = wiring.0.iter().flat_map(|instance| &instance.wires);
@@ -108,7 +113,8 @@ impl Audit {
         let callable = types[package.ty()]
             .imports
             .iter()
-            .filter(|(name, kind)| !is_inert(&types, **kind) && !is_shortcut(&types, name, **kind));
+            .filter(|(name, kind)| !is_inert(&types, **kind) && !is_shortcut(&types, name, **kind))
+            .filter(|(name, kind)| !complete::has_default(name) || is_disguised(&types, name, **kind));
         let part = Part {
             name: file_name.into(),
             package: file_name.into(),
@@ -116,7 +122,7 @@ impl Audit {
             slot: Slot::Program,
             trusted: false,
             exports: types[package.ty()].exports.keys().cloned().collect(),
-            imports: callable.map(|(name, _)| Import::left_open(name)).collect(),
+            imports: callable.map(|(name, _)| Import::from_host(name, Power::from_host(name))).collect(),
         };
         Ok(Self { parts: vec![part], refusals: Vec::new() })
     }
@@ -127,12 +133,6 @@ impl Import {
     fn is_input(&self) -> bool {
         let packages = ["usbstack:storage", "usbstack:input", "usbstack:serial"];
         self.power == Some(Power::Unknown) && packages.contains(&name::package(&self.interface))
-    }
-
-    /// One that nothing is wired to. An extension that has a default is no power.
-    fn left_open(interface: &str) -> Self {
-        let power = (!complete::has_default(interface)).then(|| Power::from_host(interface));
-        Self { interface: interface.into(), supplier: None, power }
     }
 
     fn from_host(interface: &str, power: Power) -> Self {
@@ -173,7 +173,7 @@ fn imports(types: &Types, wire: &Wire) -> Vec<Import> {
         }
         (_, kind) if is_inert(types, kind) => Vec::new(),
         (Origin::Definition, _) => Vec::new(),
-        (Origin::Host(name), _) if wire.argument.is_none() => vec![Import::left_open(name)],
+        (Origin::Host(name), _) if wire.argument.is_none() && complete::has_default(name) => Vec::new(),
         (Origin::Host(name), _) => vec![Import::from_host(name, Power::from_host(name))],
         (Origin::Part { index, export: Some(export) }, _) => vec![from_part(*index, export)],
         // Given a whole instance, it has each export that it declares.

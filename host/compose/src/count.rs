@@ -14,7 +14,7 @@ pub fn links(counters: Option<&Composer>, graph: &mut CompositionGraph, wiring: 
     let mut links = Vec::new();
     for user in &wiring.0 {
         for wire in &user.wires {
-            let Some(supplier) = wire.link(graph) else { continue };
+            let Some(supplier) = wire.link(graph).filter(|_| !user.follows_volume(wire)) else { continue };
             let export = format!("link{}-{COUNTS}", links.len());
             let counted = counters.and_then(|composer| insert(composer, graph, user, wire, &export));
             links.push(Link {

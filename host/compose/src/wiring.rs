@@ -7,7 +7,7 @@ use wac_graph::{CompositionGraph, NodeId, NodeKind};
 use wac_parser::{InstantiationArgument, NewExpr};
 use wac_types::ItemKind;
 
-use crate::{name, power, shortcuts};
+use crate::{complete, name, power, shortcuts};
 
 /// The instances of a composition, each after those that supply it.
 pub struct Wiring(pub Vec<Instance>);
@@ -68,6 +68,15 @@ impl Wire {
 }
 
 impl Instance {
+    /// Whether a wire is for `names`, and leads only where its `volume` does. It then adds no link and no power.
+    pub fn follows_volume(&self, wire: &Wire) -> bool {
+        let is_beside = |other: &Wire| name::short(&other.import) == "volume" && other.supplier() == wire.supplier();
+        complete::has_default(&wire.import)
+            && wire.interface().is_some_and(complete::has_default)
+            && wire.supplier().is_some()
+            && self.wires.iter().any(is_beside)
+    }
+
     /// Where its `transfer` type comes from.
     pub fn transfers(&self) -> Option<&Wire> {
         self.wires.iter().find(|wire| name::usb(&wire.import) == Some("transfers"))

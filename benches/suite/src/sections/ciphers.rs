@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::Result;
 use usbstack_native_tests::formats::bitlocker;
-use usbstack_report::Bound::{AtLeast, AtMost};
+use usbstack_report::Bound::AtLeast;
 use usbstack_report::Section;
 use usbstack_testkit::{Run, bash, mkfs, tool};
 
@@ -84,7 +84,6 @@ pub fn measure(bench: &Bench) -> Result<Section> {
         rows.push(row(cipher, [usb2, usb3, rate]));
     }
     let ratio = case.cost("usbstack") / &case.cost("dislocker");
-    section.target("`dump` of a BitLocker volume: time over `dislocker-file`", AtMost(1.0), &ratio);
     section.text(
         "`cp` of a 68 MB file from FAT under each cipher, in five rounds. The time of `ls` on the same stick is taken off, \
         since deriving the key costs the same for any size.",

@@ -40,6 +40,7 @@ pub fn grant(wasi: &mut WasiCtxBuilder, typed: &Path) -> Result<Option<Staged>> 
     ensure!(target.is_file() || !target.exists(), "{shown}: not a file or a folder; `usbstack cat` can write to it");
     let (name, folder) = (typed.file_name().with_context(|| format!("{shown}: no such folder"))?, parent(&target));
     ensure!(folder.is_dir(), "{}: no such folder", folder.display());
+    let replaces = target.symlink_metadata().is_ok();
     let stand_in = TempDir::with_prefix_in(".usbstack-", folder)
         .map_err(|error| anyhow!("cannot write in {}: {}", folder.display(), error.kind()))?;
     super::grant(wasi, stand_in.path(), parent(typed), FsPerms::ReadWrite)
@@ -51,7 +52,7 @@ pub fn grant(wasi: &mut WasiCtxBuilder, typed: &Path) -> Result<Option<Staged>> 
             serde_json::json!([(old.len(), changed.as_secs(), changed.subsec_nanos())]).to_string(),
         );
     }
-    let (stand_in, replaces) = (stand_in.keep(), target.symlink_metadata().is_ok());
+    let stand_in = stand_in.keep();
     Ok(Some(Staged {
         made: stand_in.join(name),
         stand_in,

@@ -86,9 +86,10 @@ fn bitlocker_images_give_the_plaintext_of_cryptsetup_or_dislocker() {
         let is_right = match values.get("SHA256SUM") {
             Some(expected) => hash == *expected,
             None if BEYOND_DISLOCKER.contains(&stem) => succeeds("cmp -i 3:0 -n 4 plain <(echo NTFS)"),
-            // These images are cut short, and dislocker fills them up.
+            // dislocker fills up an image that is cut short, and stops where the encrypted part ends.
             None => succeeds(&format!(
-                "cmp -n $(stat -c %s plain) plain <(dislocker-file -r -V {image} {referee_key} -- theirs >&2; cat theirs); rm theirs"
+                "rm -f theirs; dislocker-file -r -V {image} {referee_key} -- theirs
+                cmp -n $(stat -c %s plain theirs | sort -n | head -n 1) plain theirs"
             )),
         };
         faults.extend((!is_right).then_some(image));

@@ -6,26 +6,24 @@ use usbstack_testkit::{Run, bash};
 
 use crate::images::unpack;
 use crate::lab::Lab;
-use crate::listing::{LIST, Listing};
+use crate::listing::{Item, LIST, Listing};
 
-/// `MOUNT` mounts `$image` at `mnt`, from `$offset` on. An image that it refuses gets no listing.
+/// `MOUNT` mounts `$image` at `mnt`. An image that it refuses gets no listing.
 fn referee(mount: &str, names: &[String]) -> String {
     format!(
         r#"{LIST}
         mkdir -p mnt
         for image in {}; do
-            offset=$(sfdisk -d "$image" 2>/dev/null | sed -n 's/.*start= *\([0-9]*\),.*/\1/p' | head -n 1 || true)
-            offset=$((${{offset:-0}} * 512))
             if ({mount}) >"$image.said" 2>&1; then list mnt "$image"; umount mnt; fi
         done"#,
         names.join(" ")
     )
 }
 
-fn compare(folder: &Path, names: &[String], adjust: impl Fn(&mut Listing, &Listing)) {
+fn compare(folder: &Path, names: &[String], adjust: impl Fn(&mut Listing, &mut Listing)) {
     let mut faults = Vec::new();
     for name in names {
-        let (image, (ours, told)) = (folder.join(name), Listing::of_ours(&folder.join(name)));
+        let (image, (mut ours, told)) = (folder.join(name), Listing::of_ours(&folder.join(name)));
         println!("{name}: {} entries", ours.0.len());
         told.iter().for_each(|line| println!("    {line}"));
         let is_named = |line: &&String| line.ends_with("is not supported");
@@ -35,7 +33,7 @@ fn compare(folder: &Path, names: &[String], adjust: impl Fn(&mut Listing, &Listi
             continue;
         }
         let mut theirs = Listing::of_referee(&image);
-        adjust(&mut theirs, &ours);
+        adjust(&mut theirs, &mut ours);
         let unsupported = Vec::from_iter(
             told.iter().filter(is_named).filter_map(|line| line.split(": ").nth(1)?.strip_prefix("::/")),
         );
@@ -48,7 +46,7 @@ fn compare(folder: &Path, names: &[String], adjust: impl Fn(&mut Listing, &Listi
     assert!(judged > names.len() * 3 / 4, "the referee read only {judged} images");
 }
 
-fn on_this_machine(format: &str, mount: &str, adjust: impl Fn(&mut Listing, &Listing)) {
+fn on_this_machine(format: &str, mount: &str, adjust: impl Fn(&mut Listing, &mut Listing)) {
     let folder = tempfile::tempdir().unwrap();
     let names = unpack(format, folder.path());
     bash(&referee(mount, &names)).current_dir(&folder).succeeds();
@@ -57,8 +55,21 @@ fn on_this_machine(format: &str, mount: &str, adjust: impl Fn(&mut Listing, &Lis
 
 #[test]
 fn ntfs_reads_as_with_ntfs_3g() {
-    let mount = r#"dd if="$image" of=volume bs=1M skip="$offset" iflag=skip_bytes conv=sparse status=none && ntfs-3g -o ro volume mnt"#;
-    on_this_machine("ntfs", mount, |_, _| {});
+    let mount = r#"
+        start=$([[ $(blkid -po value -s TYPE "$image") ]] || partx -go START -n 1 "$image")
+        dd if="$image" of=volume bs=1M skip=$((start * 512)) iflag=skip_bytes conv=sparse status=none
+        ntfs-3g -o ro volume mnt"#;
+    on_this_machine("ntfs", mount, |theirs, ours| {
+        // It shows a folder that is kept in the cloud as a link that leads nowhere, and a junction by its absolute path.
+        let is_unread = |item: &Item| item.content.starts_with("unsupported reparse tag");
+        let unread = Vec::from_iter(theirs.0.extract_if(.., |_, item| is_unread(item)).map(|(path, _)| path));
+        ours.0.retain(|path, _| !unread.iter().any(|folder| Path::new(path).starts_with(folder)));
+        for (path, item) in &mut theirs.0 {
+            if let Some((_, from_root)) = item.content.split_once("/mnt/") {
+                item.content = "../".repeat(path.matches('/').count()) + from_root;
+            }
+        }
+    });
 }
 
 /// On a copy, since Linux replays a journal by writing.

@@ -25,7 +25,7 @@ fn with_tree(count: u64, extras: &str) -> Stick {
 }
 
 const POSIX: &str = r"
-    truncate -s 90M sparse; for n in {1..700}; do echo $n | dd of=sparse bs=4K seek=$((n * 29)) conv=notrunc status=none; done
+    for n in {1..700}; do echo $n | dd of=sparse bs=4K seek=$((n * 29)) conv=notrunc status=none; done
     ln -s text link; ln -s ../text 'Folder 29/up'; ln -s 'Folder 29' folder; ln text hard; echo >case; echo 2 >CASE; echo >'a\b'
     mkdir -p 1/2/3/4/5/6/7/8/9/10; echo deep >1/2/3/4/5/6/7/8/9/10/$(printf 'n%.0s' {1..250})";
 

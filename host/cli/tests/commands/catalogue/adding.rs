@@ -10,7 +10,7 @@ use super::{both, described};
 use crate::common::Folder;
 use crate::compose::forge::{DEVICE, exfat_with};
 
-const NTFS: &str = "{ offset = 3, text = 'NTFS' }";
+const REFS: &str = "{ offset = 3, text = 'ReFS' }";
 /// Nearly every disk has this.
 const BOOT_SIGNATURE: &str = "{ offset = 510, hex = '55 aa' }";
 const MIRRORED: &str = "color=\nkey=\nskip=\n";
@@ -23,33 +23,33 @@ fn keeping(folder: &Folder, line: &str) -> Command {
 
 #[test]
 fn a_driver_with_no_signature_is_asked_last() {
-    let folder = Folder::default().with_exfat().with_fat().with_ntfs();
+    let folder = Folder::default().with_exfat().with_fat().with_refs();
     folder.guest("mirror");
     folder.assert_reads_tree("-i exfat.img --driver mirror.wasm");
     folder.assert_reads_tree("-i fat.img --driver mirror.wasm");
-    assert_eq!(both(&mut folder.usbstack("-i ntfs.img --driver mirror.wasm ls")), (MIRRORED.into(), String::new()));
-    assert_eq!(folder.stack("-i ntfs.img --driver mirror.wasm"), "scsi-bot read-only local:mirror files");
+    assert_eq!(both(&mut folder.usbstack("-i refs.img --driver mirror.wasm ls")), (MIRRORED.into(), String::new()));
+    assert_eq!(folder.stack("-i refs.img --driver mirror.wasm"), "scsi-bot read-only local:mirror files");
 }
 
 #[test]
 fn an_added_driver_wins_where_its_signature_matches_and_a_clash_is_named() {
-    let folder = Folder::default().with_exfat().with_ntfs();
-    folder.mirror("ntfs", NTFS).mirror("greedy", BOOT_SIGNATURE);
-    folder.assert_reads_tree("-i exfat.img --driver ntfs.wasm");
-    assert_eq!(both(&mut folder.usbstack("-i ntfs.img --driver ntfs.wasm ls")), (MIRRORED.into(), String::new()));
+    let folder = Folder::default().with_exfat().with_refs();
+    folder.mirror("refs", REFS).mirror("greedy", BOOT_SIGNATURE);
+    folder.assert_reads_tree("-i exfat.img --driver refs.wasm");
+    assert_eq!(both(&mut folder.usbstack("-i refs.img --driver refs.wasm ls")), (MIRRORED.into(), String::new()));
 
     let (listing, said) = both(&mut folder.usbstack("-i exfat.img --driver greedy.wasm ls"));
     assert_eq!(
         (&*listing, &*said),
         (MIRRORED, "usbstack: example:greedy takes unit 0, which also has the signature of usbstack:exfat\n")
     );
-    let (_, said) = both(&mut folder.usbstack("-i ntfs.img --driver greedy.wasm --driver ntfs.wasm ls"));
-    assert!(said.contains("example:ntfs takes unit 0, which also has the signature of example:greedy"), "{said}");
+    let (_, said) = both(&mut folder.usbstack("-i refs.img --driver greedy.wasm --driver refs.wasm ls"));
+    assert!(said.contains("example:refs takes unit 0, which also has the signature of example:greedy"), "{said}");
 }
 
 #[test]
 fn a_driver_that_traps_loops_or_refuses_leaves_the_volume_to_the_next() {
-    let folder = Folder::default().with_exfat().with_ntfs();
+    let folder = Folder::default().with_exfat().with_refs();
     folder.mirror("greedy", BOOT_SIGNATURE);
     let line = |image, how| format!("-i {image}.img --driver greedy.wasm --set example:greedy.fail={how}");
     folder.assert_reads_tree(&line("exfat", "refuse"));
@@ -61,7 +61,7 @@ fn a_driver_that_traps_loops_or_refuses_leaves_the_volume_to_the_next() {
     }
     assert!(
         folder
-            .usbstack(&format!("{} ls", line("ntfs", "refuse")))
+            .usbstack(&format!("{} ls", line("refs", "refuse")))
             .fails(1)
             .contains("example:greedy: this is no mirror")
     );
@@ -99,49 +99,49 @@ fn a_description_that_lies_or_is_broken_is_refused_by_name() {
 #[test]
 fn two_drivers_cannot_have_one_name() {
     let folder = Folder::default();
-    let message = folder.mirror("one", NTFS).usbstack("--driver one.wasm --driver ./one.wasm ls").fails(1);
+    let message = folder.mirror("one", REFS).usbstack("--driver one.wasm --driver ./one.wasm ls").fails(1);
     assert!(message.contains("./one.wasm is example:one, and so is an earlier --driver"), "{message}");
 }
 
 #[test]
 fn a_kept_driver_is_a_copy_that_serves_until_it_is_removed() {
-    let folder = Folder::default().with_ntfs();
-    folder.mirror("ntfs", NTFS).guest("mirror");
-    let shown = keeping(&folder, "driver add ntfs.wasm").succeeds();
+    let folder = Folder::default().with_refs();
+    folder.mirror("refs", REFS).guest("mirror");
+    let shown = keeping(&folder, "driver add refs.wasm").succeeds();
     assert!(
-        shown.contains("\"NTFS\" at 3") && shown.contains("powers     settings") && shown.contains("may touch"),
+        shown.contains("\"ReFS\" at 3") && shown.contains("powers     settings") && shown.contains("may touch"),
         "{shown}"
     );
     keeping(&folder, "driver add mirror.wasm").succeeds();
-    folder.mirror("ntfs", BOOT_SIGNATURE);
-    assert!(keeping(&folder, "driver add ntfs.wasm").fails(1).contains("--force"));
+    folder.mirror("refs", BOOT_SIGNATURE);
+    assert!(keeping(&folder, "driver add refs.wasm").fails(1).contains("--force"));
     let listed = keeping(&folder, "driver list").succeeds();
     assert!(
-        listed.starts_with("example:ntfs (file-system, added)\n  matches    \"NTFS\" at 3\n")
+        listed.starts_with("example:refs (file-system, added)\n  matches    \"ReFS\" at 3\n")
             && listed.contains("usbstack:exfat"),
         "{listed}"
     );
 
-    for name in ["example:ntfs", "mirror"] {
-        assert_eq!(keeping(&folder, "-i ntfs.img ls").succeeds(), MIRRORED);
+    for name in ["example:refs", "mirror"] {
+        assert_eq!(keeping(&folder, "-i refs.img ls").succeeds(), MIRRORED);
         keeping(&folder, &format!("driver remove {name}")).succeeds();
         assert!(keeping(&folder, &format!("driver remove {name}")).fails(1).contains("you keep no driver"));
     }
-    keeping(&folder, "-i ntfs.img ls").fails(1);
+    keeping(&folder, "-i refs.img ls").fails(1);
     assert!(keeping(&folder, "driver remove usbstack:fat").fails(1).contains("built in"));
 }
 
 #[test]
 fn a_store_that_others_can_write_or_that_is_damaged_is_not_used() {
-    let folder = Folder::default().with_ntfs().with_exfat();
-    keeping(folder.mirror("ntfs", NTFS), "driver add ntfs.wasm").succeeds();
-    for (path, mode) in [("store", 0o700), ("store/example.ntfs.wasm", 0o600)] {
+    let folder = Folder::default().with_refs().with_exfat();
+    keeping(folder.mirror("refs", REFS), "driver add refs.wasm").succeeds();
+    for (path, mode) in [("store", 0o700), ("store/example.refs.wasm", 0o600)] {
         fs::set_permissions(folder.join(path), Permissions::from_mode(mode | 0o002)).unwrap();
-        assert!(keeping(&folder, "-i ntfs.img ls").fails(1).contains("other users can write to it"), "{path}");
+        assert!(keeping(&folder, "-i refs.img ls").fails(1).contains("other users can write to it"), "{path}");
         fs::set_permissions(folder.join(path), Permissions::from_mode(mode)).unwrap();
     }
-    folder.write("store/example.ntfs.wasm", "junk");
-    assert!(both(&mut keeping(&folder, "-i exfat.img ls")).1.contains("example.ntfs.wasm is not WebAssembly"));
+    folder.write("store/example.refs.wasm", "junk");
+    assert!(both(&mut keeping(&folder, "-i exfat.img ls")).1.contains("example.refs.wasm is not WebAssembly"));
 }
 
 #[test]

@@ -7,9 +7,9 @@ use crate::common::Folder;
 
 #[test]
 fn info_agrees_with_the_tools_that_made_the_stick() {
-    let folder = Folder::default().with_exfat().with_fat().with_ntfs();
+    let folder = Folder::default().with_exfat().with_fat().with_refs();
     folder.sh("fatlabel fat.img HELPER; exfatlabel exfat.img Photos; printf '\\2' | dd of=exfat.img bs=1 seek=106 conv=notrunc").succeeds();
-    folder.partitioned("gpt", &[("ntfs", ""), ("exfat", ""), ("fat", "type=U")]);
+    folder.partitioned("gpt", &[("refs", ""), ("exfat", ""), ("fat", "type=U")]);
     let info = folder.json("-i stick.img --emulate with-keyboard --stick-speed high info --json");
     let (device, listed) = (&info["device"], folder.json("-i stick.img list --json"));
     assert!(
@@ -24,7 +24,7 @@ fn info_agrees_with_the_tools_that_made_the_stick() {
     let volumes: Vec<_> =
         unit["volumes"].as_array().unwrap().iter().map(|volume| json!(fields.map(|field| &volume[field]))).collect();
     let expected = [
-        json!([1, 1 << 20, "NTFS", null, null, null, false, null]),
+        json!([1, 1 << 20, "ReFS", null, null, null, false, null]),
         json!([2, 9 << 20, "exFAT", "Photos", true, "usbstack:exfat", true, null]),
         json!([3, 17 << 20, "FAT12", "HELPER", false, "usbstack:fat", false, "EFI system"]),
     ];
@@ -36,7 +36,7 @@ fn info_agrees_with_the_tools_that_made_the_stick() {
     let row = |name: &str| {
         text.lines().find(|line| line.contains(name)).unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
     };
-    assert_eq!(row("partition 1"), "├─partition 1 8.0 MiB NTFS none this is NTFS, which no driver can read");
+    assert_eq!(row("partition 1"), "├─partition 1 8.0 MiB ReFS none this is ReFS, which no driver can read");
     assert!(
         row("partition 2").ends_with("yes usbstack:exfat default") && text.contains("this stick is also a keyboard"),
         "{text}"
@@ -45,8 +45,8 @@ fn info_agrees_with_the_tools_that_made_the_stick() {
 
 #[test]
 fn info_shows_added_drivers_and_keeps_their_words_inert() {
-    let folder = Folder::default().with_ntfs();
-    let text = folder.guest("mirror").usbstack("-i ntfs.img --driver mirror.wasm info").succeeds();
+    let folder = Folder::default().with_refs();
+    let text = folder.guest("mirror").usbstack("-i refs.img --driver mirror.wasm info").succeeds();
     assert!(text.contains("local:mirror") && text.contains(r"\u{1b}[2J") && !text.contains('\x1b'), "{text}");
 }
 

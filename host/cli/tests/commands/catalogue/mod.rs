@@ -48,8 +48,10 @@ impl Folder {
         self
     }
 
-    fn with_ntfs(self) -> Self {
-        mkfs(&self.join("ntfs.img"), 8 << 20, &["mkfs.ntfs", "-FQ"]);
+    /// A volume that no driver reads, with only the signature of ReFS.
+    fn with_refs(self) -> Self {
+        mkfs(&self.join("refs.img"), 8 << 20, &["mkfs.ntfs", "-FQ"]);
+        self.sh(r"printf 'ReFS\0\0\0\0' | dd of=refs.img bs=1 seek=3 conv=notrunc status=none").succeeds();
         self
     }
 

@@ -34,12 +34,12 @@ fn a_lone_volume_is_copied_out_without_a_word() {
 
 #[test]
 fn one_line_names_the_volume_in_use_and_the_others() {
-    let folder = Folder::default().with_exfat().with_fat().with_ntfs();
-    folder.partitioned("dos", &[("ntfs", "type=7"), ("fat", "type=c"), ("exfat", "type=7")]);
-    let (ntfs, fat, exfat) =
-        ("partition 1 (NTFS, 8.0 MiB)", "partition 2 (FAT12, 8.0 MiB)", "partition 3 (exFAT, 8.0 MiB)");
+    let folder = Folder::default().with_exfat().with_fat().with_refs();
+    folder.partitioned("dos", &[("refs", "type=7"), ("fat", "type=c"), ("exfat", "type=7")]);
+    let (refs, fat, exfat) =
+        ("partition 1 (ReFS, 8.0 MiB)", "partition 2 (FAT12, 8.0 MiB)", "partition 3 (exFAT, 8.0 MiB)");
     let line =
-        |used, other| format!("usbstack: using {used}; the stick also has {ntfs}, {other}; see `usbstack info`\n");
+        |used, other| format!("usbstack: using {used}; the stick also has {refs}, {other}; see `usbstack info`\n");
     for command in ["cp -r ::/ out", "mkdir ::/new", "ls"] {
         assert_eq!(both(&mut folder.usbstack(&format!("-i stick.img {command}"))).1, line(fat, exfat), "{command}");
     }
@@ -52,13 +52,13 @@ fn one_line_names_the_volume_in_use_and_the_others() {
 
 #[test]
 fn a_hidden_partition_counts_only_if_there_is_no_other() {
-    let folder = Folder::default().with_exfat().with_fat().with_ntfs();
+    let folder = Folder::default().with_exfat().with_fat().with_refs();
     for (label, hidden) in [("gpt", "attrs=GUID:63"), ("gpt", "attrs=GUID:62"), ("dos", "type=1c")] {
-        folder.partitioned(label, &[("ntfs", ""), ("fat", hidden)]);
+        folder.partitioned(label, &[("refs", ""), ("fat", hidden)]);
         let before = folder.read("stick.img");
         for command in ["cp -r ::/ out", "cp table ::/", "run --allow all files.wac mkdir ::/new", "format --yes"] {
             let message = folder.usbstack(&format!("-i stick.img {command}")).fails(1);
-            assert!(message.contains("NTFS"), "{message}");
+            assert!(message.contains("ReFS"), "{message}");
             assert!(
                 command.starts_with("run") || message.contains("partition 2 (FAT12, 8.0 MiB, hidden)"),
                 "{message}"

@@ -114,8 +114,10 @@ fn an_extension_comes_from_the_part_below_if_that_has_it() {
         .dep("a:transport", forge::component(&[DEVICE], &[BLOCK]))
         .dep("a:fs", forge::component(&[BLOCK], &[VOLUME, NAMES]))
         .dep("a:app", forge::component(&[VOLUME, NAMES], &[RUN]));
+    // The stand-in has this marker. It is not needed, and `names` is no link of its own.
     let stack = composer.compose("b.wac", source).unwrap();
-    assert!(stack.links().iter().any(|link| (&*link.supplier, &*link.interface) == ("fs", "names")));
+    assert!(!stack.bytes().windows(14).any(|bytes| bytes == b"fixed settings"));
+    assert!(stack.links().iter().all(|link| link.interface != "names"));
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn no_stick_or_several() {
 #[test]
 fn a_foreign_file_system_is_named() {
     for (formatter, name) in
-        [(&["mkfs.ntfs", "-FQ"][..], "this is NTFS"), (&["mkfs.ext4", "-q"], "this is ext"), (&["true"], "blank")]
+        [(&["mkfs.minix"][..], "this is Minix"), (&["mkswap"], "this is Linux swap"), (&["true"], "blank")]
     {
         let message = Desk::new(16 << 20, formatter).refusal(&["ls"]);
         assert!(message.contains(name), "{message}");

@@ -129,9 +129,9 @@ fn all_volumes_get_a_folder_each_and_one_that_cannot_be_read_is_named() {
     desk.sh(
         "$USBSTACK cp ::/f one --manifest log; head -1 log | jq -e '.other_volumes[0] | startswith(\"partition 4\")'",
     );
-    let told = desk.sh("truncate -s 8M ext second.img; mkfs.ext4 -q ext; mkfs.exfat second.img >/dev/null
-        dd if=ext of=stick.img bs=1M seek=9 conv=notrunc status=none
+    let told = desk.sh("truncate -s 8M other second.img; mkfs.minix other >/dev/null; mkfs.exfat second.img >/dev/null
+        dd if=other of=stick.img bs=1M seek=9 conv=notrunc status=none
         refused $USBSTACK cp -r --all-volumes ::/ ::/in --to-image second.img 2>&1
         ${USBSTACK% -i*} -i second.img cat '::/in/*/f'");
-    assert!(told.contains("unit0-partition2: not copied: this is ext4") && told.ends_with("\n1\n4\n"), "{told}");
+    assert!(told.contains("unit0-partition2: not copied: this is Minix") && told.ends_with("\n1\n4\n"), "{told}");
 }

@@ -7,7 +7,7 @@ const QUICK: &str = "--pbkdf pbkdf2 --pbkdf-force-iterations 1000";
 
 /// FAT with one file, which cryptsetup has encrypted where it lay. `plain` is the image before that.
 fn luks(options: &str) -> Desk {
-    let desk = Desk::new(4 << 20, &["mkfs.fat"]);
+    let desk = Desk::new(4 << 20, &["mkfs.fat", "-S", "4096"]);
     desk.sh(&format!(
         "seq 99999 >file; $USBSTACK cp file ::/; cp stick.img plain; printf sesame >key; truncate -s +8M stick.img
         cryptsetup reencrypt -q --encrypt --disable-locks --force-offline-reencrypt --reduce-device-size 8M -d key {options} stick.img"
@@ -42,8 +42,10 @@ fn a_missing_or_wrong_key_and_a_write_are_refused_by_name() {
         assert!(desk.stick(&[&["--key-file", "key"], write].concat()).fails(1).contains("LUKS2 is read-only"));
     }
     desk.sh("cmp stick.img before");
-    let shown = desk.on_terminal("ls", "sesame\\n");
-    assert!(shown.matches("Passphrase for usbstack:luks").count() > 0 && shown.contains("file"), "{shown}");
+    // The passphrase is typed once the prompt has turned the echo off.
+    let typing = "{ until grep -qs Passphrase screen; do sleep 0.1; done; sleep 1; echo sesame; }";
+    let shown = desk.sh(&format!("{typing} | timeout 300 script -qefc \"$USBSTACK ls\" screen"));
+    assert!(shown.matches("Passphrase for usbstack:luks").count() == 1 && shown.contains("file"), "{shown}");
 }
 
 #[test]

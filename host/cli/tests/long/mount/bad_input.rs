@@ -39,8 +39,8 @@ fn a_dirty_volume_mounts_only_for_reading() {
 
 #[test]
 fn a_stick_without_a_volume_is_named() {
-    let stick = Stick::new(&Format { mkfs: &["mkfs.ext4"], ..EXFAT });
-    is_refused(&mut stick.usbstack("mount mnt"), "ext");
+    let stick = Stick::new(&Format { mkfs: &["mkfs.minix"], ..EXFAT });
+    is_refused(&mut stick.usbstack("mount mnt"), "Minix");
 }
 
 #[test]
