@@ -9,6 +9,8 @@ use crate::Options;
 
 /// 1980-01-01, where FAT's calendar starts. It stands for a time that is missing or is no date.
 const NO_DATE: Duration = Duration::from_secs(315_532_800);
+/// 1601-01-01, where NTFS's starts.
+const EARLIEST: i64 = -11_644_473_600;
 /// The last second of the year 9999.
 const MAX_SECONDS: u64 = 253_402_300_799;
 
@@ -29,6 +31,10 @@ impl Zone {
 
     /// A time with no zone is taken to be local.
     pub fn shown(&self, time: Option<Timestamp>) -> SystemTime {
+        if let Some(Timestamp { seconds: seconds @ EARLIEST..0, nanoseconds, utc_offset: Some(_) }) = time {
+            return UNIX_EPOCH - Duration::from_secs(seconds.unsigned_abs())
+                + Duration::new(0, nanoseconds.min(999_999_999));
+        }
         let since_epoch = time.and_then(|time| {
             let seconds = if time.utc_offset.is_some() { time.seconds } else { self.instant_of(time.seconds)? };
             let seconds = u64::try_from(seconds).ok()?;
@@ -78,9 +84,11 @@ mod tests {
 
     #[test]
     fn a_time_that_is_no_date_shows_as_1980() {
-        for seconds in [i64::MIN, -1, i64::MAX] {
+        for seconds in [i64::MIN, EARLIEST - 1, i64::MAX] {
             assert_eq!([shown(seconds, 0, None), shown(seconds, u32::MAX, Some(0))], [NO_DATE; 2]);
         }
+        let before = Timestamp { seconds: -1, nanoseconds: 0, utc_offset: Some(0) };
+        assert_eq!(Zone(TimeZone::UTC).shown(Some(before)), UNIX_EPOCH - Duration::from_secs(1));
         assert_eq!(shown(7, u32::MAX, Some(0)), Duration::new(7, 999_999_999));
     }
 }

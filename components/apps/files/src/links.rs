@@ -66,7 +66,7 @@ impl<F: FileSystem> Stick<'_, F> {
         let mut rest = Vec::from_iter(path.names().iter().rev().map(|name| name.as_bytes().to_vec()));
         let (mut way, mut links) = (vec![self.root()], Vec::<String>::new());
         while let Some(name) = rest.pop() {
-            let (at, link) = (way.last().expect("it has the root"), links.last().map_or("", String::as_str));
+            let (at, link) = (way.last().expect("it has the root"), links.first().map_or("", String::as_str));
             match &name[..] {
                 _ if at.kind != EntryKind::Directory => {
                     return Err(ErrorKind::NotADirectory.because(format!("{} is not a folder", at.name)));

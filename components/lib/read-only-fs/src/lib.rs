@@ -54,6 +54,13 @@ pub fn open<P: Parser, B: Block<Disk = P::Disk>>(
         let disk = cache.info().clone();
         P::mount(cache).map(|(parser, about)| (parser, about, disk))
     })?;
+    if about.capacity > disk.size {
+        log::warn!(
+            "the volume has {} bytes, but its disk only {}: it may have been cut short",
+            about.capacity,
+            disk.size
+        );
+    }
     if options.write { Err(read_only(&about.format)) } else { ReadOnlyFs::new(parser, about, disk) }
 }
 

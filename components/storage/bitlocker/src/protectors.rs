@@ -86,7 +86,10 @@ fn master_key(protectors: &[Protector], keys: &Keys) -> Result<Key> {
             return key;
         }
     }
-    Err(ErrorKind::Access.because(format!("the key is wrong: this BitLocker volume takes {}", usable.join(" or "))))
+    Err(ErrorKind::Access.because(format!(
+        "the key is wrong: it is none of this BitLocker volume's, which has {}",
+        usable.join(" and ")
+    )))
 }
 
 pub fn volume_key(data: &[u8], keys: &Keys) -> Result<Key> {

@@ -21,6 +21,7 @@ usbstack_read_only_fs::driver!(
 
 /// No record crosses from one of these into the next.
 const SECTOR: u64 = 2048;
+const MAX_RECORD: u64 = 255;
 /// Records of one file. With extents of 4 GiB that is 4 TiB.
 const MAX_EXTENTS: usize = 1024;
 
@@ -50,8 +51,8 @@ pub struct Records {
 impl<D: Disk> Reader<D> {
     /// The first of `records`, and the rest. `None` if its sector has no more.
     fn record(&mut self, Records { start, end }: Records) -> Result<(Option<Record>, Records)> {
-        let (room, mut bytes) = (SECTOR - start % SECTOR, [0; 255]);
-        let bytes = &mut bytes[..room.min(255) as usize];
+        let (room, mut bytes) = (SECTOR - start % SECTOR, [0; MAX_RECORD as usize]);
+        let bytes = &mut bytes[..room.min(MAX_RECORD) as usize];
         self.cache.read(start, bytes, end)?;
         let record = (bytes[0] != 0).then(|| Record::parse(bytes)).transpose()?;
         let start = start + if record.is_some() { bytes[0].into() } else { room };
@@ -84,9 +85,30 @@ impl<D: Disk> Reader<D> {
             .ok_or_else(|| damaged("a folder has no \".\""))
     }
 
+    /// Zeros follow a sector's last record only if the next would not fit. Others have taken the place of records, as
+    /// they do in the image of a failing stick.
+    fn check_padding(&mut self, Records { start, end }: Records) -> Result<()> {
+        let room = SECTOR - start % SECTOR;
+        if room <= MAX_RECORD {
+            return Ok(());
+        }
+        let mut rest = vec![0; (end - start).min(room + SECTOR) as usize];
+        self.cache.read(start, &mut rest, end)?;
+        if rest.iter().any(|byte| *byte != 0) {
+            return Err(damaged("a folder has zeros in place of some records"));
+        }
+        if room == SECTOR && end - start <= SECTOR {
+            log::warn!("a folder ends in an empty sector, so it may have lost files");
+        }
+        Ok(())
+    }
+
     fn name_at(&mut self, records: Records) -> Result<Slot<Records>> {
         let (Some(first), rest) = self.record(records)? else {
-            return Ok(Slot { name: Ok(None), next: (records.start + 1).next_multiple_of(SECTOR) });
+            return Ok(Slot {
+                name: self.check_padding(records).map(|()| None),
+                next: (records.start + 1).next_multiple_of(SECTOR),
+            });
         };
         let (record, rest) = match first.has(flag::MULTI_EXTENT | flag::ASSOCIATED).then(|| self.group(records)) {
             None => (first, rest),

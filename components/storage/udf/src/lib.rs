@@ -69,13 +69,15 @@ impl<D: Disk> Parser for Reader<D> {
             log::warn!("the UDF volume was not unmounted, so files may be damaged or missing");
         }
         let file_set = reader.descriptor(descriptors.logical.file_set.address(), &[tag::FILE_SET]);
+        let size: u64 =
+            descriptors.partitions.values().map(|partition| u64::from(partition.blocks) * reader.block).sum();
         let about = About {
             format: "UDF".into(),
             label: descriptors.label(),
             serial: 0,
             root: view::<LongAd>(&file_set.map_err(|error| error.context("its file set"))?, ROOT_OFFSET)?.address(),
             cluster_size: reader.block as u32,
-            capacity: descriptors.partitions.values().map(|partition| u64::from(partition.blocks) * reader.block).sum(),
+            capacity: if reader.has_virtual_partition() { size.min(reader.cache.info().size) } else { size },
             dirty,
             features: Features::all(),
             ignores_case: true,

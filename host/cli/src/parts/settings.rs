@@ -1,6 +1,6 @@
 //! Settings, secrets and logs, each for one package.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -78,6 +78,7 @@ pub struct Settings {
     named: RefCell<BTreeMap<String, Option<Secret>>>,
     /// The key file that names no package.
     unnamed: Option<Secret>,
+    was_unnamed_given: Cell<bool>,
     /// The built-in drivers that take a secret, unless `--dep` replaces them.
     ciphers: BTreeSet<String>,
     /// Those among them that are run without a key, and so do not prompt.
@@ -142,7 +143,16 @@ impl Settings {
             );
         }
         let (keyless, derivations) = (RefCell::default(), flags.derivations);
-        Ok(Self { values, named: named.into(), unnamed, ciphers, keyless, derivations, log: flags.log })
+        Ok(Self {
+            values,
+            named: named.into(),
+            unnamed,
+            was_unnamed_given: false.into(),
+            ciphers,
+            keyless,
+            derivations,
+            log: flags.log,
+        })
     }
 
     /// Whether the user has given the package a secret, or said that it may ask.
@@ -196,7 +206,10 @@ impl Settings {
         let known = self.named.borrow().get(package).cloned();
         match (known, &self.unnamed) {
             (Some(Some(secret)), _) => return Ok(Some(secret)),
-            (None, Some(secret)) if self.ciphers.contains(package) => return Ok(Some(secret.clone())),
+            (None, Some(secret)) if self.ciphers.contains(package) => {
+                self.was_unnamed_given.set(true);
+                return Ok(Some(secret.clone()));
+            }
             _ if !self.can_get_secret(package) => return Ok(None),
             _ => {}
         }
@@ -342,6 +355,7 @@ impl Settings {
             }
         }
         if self.unnamed.is_some()
+            && !self.was_unnamed_given.get()
             && !self.ciphers.iter().any(|cipher| elsewhere(cipher) || parts.iter().any(|part| part.package == *cipher))
         {
             complain_once(

@@ -51,7 +51,7 @@ fn steps<'a>(stick: &Stick<'a>, selector: &mut Selector) -> Result<Vec<Step<'a>>
     if has_layers || stick.transports.len() > 1 {
         let survey = stick.survey(false)?;
         if has_layers
-            && let (layers, Some(volume)) = route(stick, &survey)?
+            && let (layers, Some(volume)) = route(stick, &survey, false)?
             && !layers.is_empty()
         {
             let is_on_partition = layers.iter().any(|step| matches!(step, Step::Partitions));

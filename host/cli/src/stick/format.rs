@@ -33,7 +33,7 @@ impl<'a> Formatting<'a> {
         let stick = Stick::find(context, true, transport)?;
         let look = || -> Result<_> {
             let survey = stick.survey(true)?;
-            let (mut route, volume) = route(&stick, &survey)?;
+            let (mut route, volume) = route(&stick, &survey, true)?;
             if let (None, None, Some(error)) = (&volume, context.disk.partition, &survey.no_partition) {
                 bail!(error.kind.because(format!("{}; or erase the whole stick with --table mbr", with_advice(error))));
             }
@@ -87,30 +87,45 @@ fn maker<'a>(context: &'a Context, format: &str) -> Result<&'a Driver> {
 }
 
 /// The way through each layer that the user gave a key, or gave with `--driver`, and the volume at its end.
-/// Any other layer is part of the volume.
-pub fn route<'a>(stick: &Stick<'a>, survey: &Survey<'a>) -> Result<(Vec<Step<'a>>, Option<Volume<'a>>)> {
+/// Any other layer is part of the volume. Unless it is `to_erase`, a key picks its volume, and any table inside is kept.
+pub fn route<'a>(
+    stick: &Stick<'a>,
+    survey: &Survey<'a>,
+    to_erase: bool,
+) -> Result<(Vec<Step<'a>>, Option<Volume<'a>>)> {
     let (chooser, partition) = (Chooser { stick, purpose: Purpose::Write }, stick.context.disk.partition);
-    let (mut route, mut found) = (Vec::new(), target(survey, partition)?.cloned());
+    let keyed =
+        survey.volumes().filter(|volume| !to_erase && partition.is_none() && !chooser.keyed_layers(volume).is_empty());
+    let first = match Vec::from_iter(keyed)[..] {
+        [only] if !only.matched.is_empty() => Some(only),
+        _ => target(survey, partition, to_erase)?,
+    };
+    let (mut route, mut found) = (Vec::new(), first.cloned());
     while let Some(volume) = &found {
         let given = volume.matched.iter().copied().chain(chooser.unsigned());
         let given = given.filter(|driver| driver.origin == Origin::Given && driver.kind() == Kind::BlockLayer);
         let mut layers = chooser.keyed_layers(volume).into_iter().chain(given);
         let Some(layer) = layers.find(|layer| !volume.is_under(layer)) else { break };
         route = [&volume.route[..], &[Step::Layer(layer)]].concat();
-        found = target(&chooser.look_through(layer, volume)??, partition)?.cloned();
+        let inner = chooser.look_through(layer, volume)??;
+        if !to_erase && partition.is_none() && inner.volumes().any(|volume| volume.is_divided) {
+            break;
+        }
+        found = target(&inner, partition, to_erase)?.cloned();
     }
     Ok((route, found.filter(|volume| partition.is_none_or(|number| number == volume.disk.id.partition))))
 }
 
 /// The area that is to be erased, or the whole unit that may hide it under a layer.
-fn target<'s, 'a>(survey: &'s Survey<'a>, partition: Option<u32>) -> Result<Option<&'s Volume<'a>>> {
+fn target<'s, 'a>(survey: &'s Survey<'a>, partition: Option<u32>, to_erase: bool) -> Result<Option<&'s Volume<'a>>> {
     let named = survey.volumes().find(|volume| Some(volume.disk.id.partition) == partition);
     let undivided = survey.volumes().filter(|volume| volume.holds_data() && !volume.is_divided);
     Ok(match (partition, &Vec::from_iter(undivided)[..]) {
         (Some(_), all) => named.or(all.iter().copied().find(|volume| volume.disk.id.partition == 0)),
         (None, all @ [_, _, ..]) => {
             let all: Vec<_> = all.iter().map(|volume| volume.describe(None)).collect();
-            let advice = "name the one to erase with --lun and --partition";
+            let advice =
+                format!("name the one to {} with --lun and --partition", if to_erase { "erase" } else { "use" });
             bail!(ErrorKind::Ambiguous.because(format!("the drive has {}; {advice}", listed(&all))));
         }
         (None, only) => only.first().copied(),

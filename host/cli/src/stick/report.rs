@@ -249,10 +249,13 @@ impl<'a> Looking<'_, 'a> {
 }
 
 impl Volume {
-    /// Whether it is for a user's files, or has a file system anyway, as an EFI system partition does.
+    /// Whether it is for a user's files, has a file system anyway, or could not be read to find out.
     pub fn may_hold_files(&self) -> bool {
         let is_of_no_interest = matches!(self.role.as_deref(), Some("swap" | "extended" | "boot image"));
-        self.driver.is_some() || self.role.is_none() || self.format.is_some() && !is_of_no_interest
+        let should_have_files = matches!(self.role.as_deref(), None | Some("EFI system" | "recovery"));
+        self.driver.is_some()
+            || should_have_files
+            || (self.format.is_some() || self.error.is_some()) && !is_of_no_interest
     }
 
     fn new(volume: &stick::Volume<'_>) -> Self {

@@ -197,7 +197,10 @@ impl Volume<'_> {
 
     /// Such as `partition 2 (NTFS, 14.2 GiB)`. `format` is what a driver has called it.
     pub fn describe(&self, format: Option<&str>) -> String {
-        let matched = self.matched.first().map(|driver| format!("for {}", driver.package()));
+        let matched = self.matched.first().map(|driver| match driver.package().strip_prefix("usbstack:") {
+            Some(built_in) => built_in.into(),
+            None => format!("for {}", driver.package()),
+        });
         let format = format.or(self.format_name()).or(matched.as_deref()).unwrap_or("unknown format");
         let hidden = if self.hidden { ", hidden" } else { "" };
         format!("{} ({format:.40}, {}{hidden})", place(self.disk.id), ByteSize(self.disk.size))

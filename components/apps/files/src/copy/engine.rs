@@ -9,7 +9,7 @@ use super::destination::{Destination, base_of, is_nameless, no_folder};
 use super::ledger::Ledger;
 use super::links::{Made, Site};
 use super::manifest::Outcome;
-use super::names::{Flaw, Names, SALVAGED, SUSPECT};
+use super::names::{Flaw, Names, SALVAGED, SUSPECT, spelled_out};
 use super::side::{Sink, Source, Take};
 use super::update::{is_copy_of, is_up_to_date};
 use crate::args::{Cp, on_stick};
@@ -149,9 +149,23 @@ impl<K: Sink> Copier<'_, '_, K> {
         // A second run must find the substitute of the first.
         let is_ours = |name: &str| {
             self.may_keep()
-                && self.sink.file(into.folder, name).is_some_and(|old| is_copy_of(self.zone, &old, item.entry))
+                && match self.sink.file(into.folder, name) {
+                    Some(old) => item.entry.kind == EntryKind::File && is_copy_of(self.zone, &old, item.entry),
+                    None => item.entry.kind == EntryKind::Directory,
+                }
         };
-        let name = into.names.substitute(own_name, |name| self.sink.has(into.folder, name) && !is_ours(name));
+        let spelled = item.details.and_then(|details| details.stored_name.as_deref()).map(spelled_out);
+        let name = match spelled {
+            Some(name)
+                if self.sink.flaw(into.folder, &name).is_none()
+                    && into.names.take(&name, item.entry.kind, tree.argument) =>
+            {
+                name
+            }
+            other => into.names.substitute(other.as_deref().unwrap_or(own_name), |name| {
+                self.sink.has(into.folder, name) && !is_ours(name)
+            }),
+        };
         let done = if self.keeps(into.folder, &name, item.entry) { "the target has it" } else { "copied" };
         self.entry(tree, item, into, &name)?;
         self.report.problem_at(path, ErrorKind::InvalidName.because(format!("{flaw}; {done} as {name}")));

@@ -113,6 +113,14 @@ impl Names {
     }
 }
 
+/// A name that is not UTF-8, with `%E9` and the like for those bytes, so that it stays apart from others.
+pub fn spelled_out(name: &[u8]) -> String {
+    let part = |chunk: std::str::Utf8Chunk| {
+        chunk.invalid().iter().fold(chunk.valid().to_owned(), |text, byte| format!("{text}%{byte:02X}"))
+    };
+    name.utf8_chunks().map(part).collect()
+}
+
 /// The stem, cut so that more fits after it, and the extension with its dot.
 fn split_short(name: &str) -> (&str, &str) {
     let dot = name.rfind('.').filter(|dot| *dot > 0 && (2..=EXTENSION_BYTES).contains(&(name.len() - dot)));

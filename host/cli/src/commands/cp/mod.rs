@@ -21,7 +21,7 @@ use crate::feed::{Feed, Pipe};
 use crate::frames::{self, FilesListener, Manifest};
 use crate::invocation::{Invocation, Usage};
 use crate::staging::{self, InUse};
-use crate::stick::report::{Device, Report};
+use crate::stick::report::{Device, Report, Volume};
 use crate::stick::{self, Stick, Wiring};
 use crate::{FAILURE, SUCCESS, Status, advice, complain, failure, progress};
 
@@ -118,7 +118,11 @@ impl Job<'_> {
             if let Some(error) = unit.error.as_ref().filter(|_| !unit.is_empty) {
                 status = self.report(&anyhow!(ErrorKind::Damaged.because(format!("unit {}: {error}", unit.lun))));
             }
-            for volume in unit.volumes.iter().filter(|volume| volume.may_hold_files()) {
+            // A hybrid ISO's first partition can be the whole volume again.
+            let whole = unit.volumes.iter().find(|volume| volume.partition == 0 && volume.driver.is_some());
+            let repeats =
+                |volume: &Volume| volume.partition != 0 && whole.is_some_and(|whole| whole.start == volume.start);
+            for volume in unit.volumes.iter().filter(|volume| volume.may_hold_files() && !repeats(volume)) {
                 let name = match (unit.lun, volume.partition) {
                     (lun, 0) => format!("unit{lun}"),
                     (lun, number) => format!("unit{lun}-partition{number}"),

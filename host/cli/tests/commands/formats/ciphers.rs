@@ -74,5 +74,6 @@ fn bitlocker_opens_in_a_partition_beside_another_volume() {
         mkfs.fat --offset 2048 stick.img 4096 >/dev/null 2>&1; dd if=locked of=stick.img seek=10240 conv=notrunc status=none
         $USBSTACK ls 2>&1 | grep -q 'partition 2 (BitLocker'; $USBSTACK --key-file key cat ::/file | cmp - file",
     );
-    assert!(desk.refusal(&["--key-file", "wrong", "--partition", "2", "ls"]).ends_with("takes a password"));
+    desk.sh("$USBSTACK --key-file key dump plain; cmp -n 4 -i 3:0 plain <(echo NTFS)");
+    assert!(desk.refusal(&["--key-file", "wrong", "--partition", "2", "ls"]).ends_with("which has a password"));
 }

@@ -63,3 +63,10 @@ fn odd_names_and_holes_arrive_or_are_named() {
         "1\n2\n3\n4\n5\n"
     );
 }
+
+#[test]
+fn a_second_run_finds_the_substitutes_of_the_first() {
+    let desk = ext4(r"mkdir $'a\xe9' $'tab\t'; for n in 0 1 2; do echo $n >$(printf 'b\xe'$n); done; echo 3 >$'c\t'");
+    desk.sh("refused $USBSTACK cp -ru ::/ out; rm out/b%E1; refused $USBSTACK cp -ru ::/ out");
+    assert_eq!(desk.sh("cd out; cat b%E0 b%E1 b%E2 c_*; ls | wc -l"), "0\n1\n2\n3\n7\n");
+}

@@ -76,3 +76,28 @@ fn a_leftover_iso_signature_does_not_hide_the_volume_that_replaced_it() {
     desk.sh("dd if=old.iso of=stick.img bs=2K skip=16 seek=16 count=16 conv=notrunc status=none");
     assert_eq!(desk.stick(&["ls"]).succeeds(), "new\n");
 }
+
+#[test]
+fn zeros_in_an_iso_folder_and_an_image_that_is_cut_short_are_told() {
+    let desk = ext4("touch {100..199}; touch -d 1968-01-01 old");
+    assert!(
+        desk.sh("$USBSTACK cp ::/old old 2>&1; stat -c %Y old").ends_with("before 1970, which a copy's cannot be\n0\n")
+    );
+    desk.sh("truncate -s 12M stick.img; $USBSTACK ls 2>&1 >/dev/null | grep -q 'cut short'; genisoimage -quiet -R -o whole t");
+    let root = desk.sh("od -An -tu4 -j32926 -N4 whole").trim().parse::<u64>().unwrap();
+    for sector in 4 * root + 2..4 * root + 12 {
+        desk.sh(&format!(
+            "cp whole stick.img; dd if=/dev/zero of=stick.img seek={sector} count=1 conv=notrunc status=none"
+        ));
+        assert!(desk.stick(&["ls"]).fails(1).contains("damaged"), "{sector}");
+    }
+}
+
+#[test]
+fn all_volumes_names_a_system_partition_that_cannot_be_read() {
+    let desk = ext4("echo x >x");
+    desk.sh("mv stick.img ext; truncate -s 24M stick.img; printf '2048,32768,83\\n34816,,ef\\n' | sfdisk -q stick.img
+        dd if=ext of=stick.img bs=1M seek=1 conv=notrunc status=none");
+    assert!(desk.stick(&["cp", "-r", "--all-volumes", "::/", "out"]).fails(1).contains("unit0-partition2: not copied"));
+    assert_eq!(desk.read("out/unit0-partition1/x"), b"x\n");
+}

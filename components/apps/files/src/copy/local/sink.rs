@@ -1,5 +1,6 @@
 //! Writing local files. One that has been read whole is never deleted: a failing stick may not give it twice.
 
+use usbstack_app::complain;
 use usbstack_app::wasip2::clocks::wall_clock::Datetime;
 use usbstack_app::wasip2::filesystem::types::{
     Descriptor, DescriptorFlags, DescriptorType, DirectoryEntryStream, ErrorCode, NewTimestamp, OpenFlags, PathFlags,
@@ -31,8 +32,11 @@ impl Local<'_> {
         like: &Entry,
         set: impl FnOnce(NewTimestamp, NewTimestamp) -> std::result::Result<(), ErrorCode>,
     ) -> Result<()> {
+        if like.times.modified.is_some_and(|time| self.zone.for_wasi(time).is_none()) {
+            complain(format_args!("warning: {}: its time is before 1970, which a copy's cannot be", like.name));
+        }
         let new = |time: Option<Timestamp>| {
-            let time = time.and_then(|time| self.zone.for_wasi(time));
+            let time = time.map(|time| self.zone.for_wasi(time).unwrap_or(Datetime { seconds: 0, nanoseconds: 0 }));
             time.map_or(NewTimestamp::NoChange, NewTimestamp::Timestamp)
         };
         match set(new(like.times.accessed), new(like.times.modified)) {
