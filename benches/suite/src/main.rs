@@ -22,12 +22,18 @@ use sections::Topic;
 
 /// The manual's page is `docs/performance.md`, and its plots are in `docs/performance/`.
 const PAGE: &str = "performance";
+/// These would take the run past a quarter of an hour, so they have a run and a page of their own.
+const OTHER_FORMATS: [Topic; 2] = [Topic::Formats, Topic::Ciphers];
+const OTHER_PAGE: &str = "performance-of-other-formats";
 
 /// Measures what components cost. Writes report.html and report.json in target/release/bench.
 #[derive(Parser)]
 struct Arguments {
-    /// Run only these [default: all]
+    /// Run only these [default: all but formats and ciphers, which --quick checks too]
     topics: Vec<Topic>,
+    /// Run formats and ciphers
+    #[arg(long, conflicts_with = "topics")]
+    other_formats: bool,
     /// Check correctness only, on small inputs
     #[arg(long)]
     quick: bool,
@@ -58,21 +64,25 @@ fn main() -> Result<()> {
     let scratch = arguments.scratch.unwrap_or(if arguments.quick { out.clone() } else { "/dev/shm".into() });
     let bench = Bench::new(runtime, arguments.quick, &scratch, &out)?;
     let mut report = Report { quick: arguments.quick, machine: machine::describe()?, sections: Vec::new() };
-    let topics = if arguments.topics.is_empty() { Topic::value_variants() } else { &arguments.topics };
-    for topic in topics {
+    let is_usual = |topic: &Topic| match OTHER_FORMATS.contains(topic) {
+        true => arguments.other_formats || arguments.quick,
+        false => !arguments.other_formats,
+    };
+    let usual = Vec::from_iter(Topic::value_variants().iter().copied().filter(is_usual));
+    for topic in if arguments.topics.is_empty() { &usual } else { &arguments.topics } {
         report.sections.extend(topic.measure(&bench)?);
     }
-    publish(&report, &out, arguments.docs)
+    publish(&report, &out, if arguments.other_formats { OTHER_PAGE } else { PAGE }, arguments.docs)
 }
 
-fn publish(report: &Report, out: &Path, to_docs: bool) -> Result<()> {
-    let plots = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs").join(PAGE);
+fn publish(report: &Report, out: &Path, name: &str, to_docs: bool) -> Result<()> {
+    let plots = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs").join(name);
     let page_path = plots.with_extension("md");
     fs::write(out.join("report.json"), serde_json::to_string(report)?)?;
     let page = fs::read_to_string(&page_path).with_context(|| format!("cannot read {}", page_path.display()))?;
     fs::write(out.join("report.html"), report.html(&page)?)?;
     if to_docs {
-        fs::write(&page_path, report.update(&page, PAGE)?)?;
+        fs::write(&page_path, report.update(&page, name)?)?;
         fs::create_dir_all(&plots)?;
         report.plots().try_for_each(|plot| fs::write(plots.join(&plot.name).with_extension("svg"), &plot.svg))?;
     }

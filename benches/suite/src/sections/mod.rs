@@ -24,7 +24,7 @@ use usbstack_report::{Rounds, Section};
 use crate::bench::Bench;
 pub use memory::run_alone;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Topic {
     /// cp and sum, against mtools, 7-Zip and OpenSSL
     Tools,
