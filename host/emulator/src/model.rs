@@ -56,6 +56,7 @@ pub struct Token {
     /// When the model is being asked.
     pub now: Instant,
     /// A model may raise this, to answer now for something that the device could only start then.
+    /// It may lower it by the time that it has itself kept the host from submitting.
     pub start: Instant,
 }
 

@@ -140,7 +140,7 @@ impl Exchange {
 
     /// What answers in place of the data. 6.7.2 and 6.7.3 let a device stall when it has none to move.
     fn before_data(&mut self, token: &mut Token) -> Option<Reply> {
-        token.start = token.start.max(self.task.start);
+        self.task.schedule(token);
         let refuses = self.task.left() == 0 && (self.task.moved == 0 || self.task.has(Kind::ShortThenStall));
         let reply = self.task.disruption(Phase::Data, token.now).or(refuses.then_some(Reply::Stall))?;
         self.in_data_phase = reply != Reply::Stall;
@@ -172,7 +172,7 @@ impl Exchange {
 
     /// What answers in place of the status.
     fn before_status(&mut self, token: &mut Token) -> Option<Reply> {
-        token.start = token.start.max(self.task.start);
+        self.task.schedule(token);
         if self.task.has(Kind::LoseStatus) && self.data_sent.is_some_and(|sent| token.submitted < sent) {
             Some(Reply::Nak)
         } else if self.data_sent.is_some() && self.task.take(Kind::ExtraPacket) {

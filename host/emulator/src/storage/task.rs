@@ -18,7 +18,9 @@ pub struct Task {
     /// `None` while all is well.
     pub sense: Option<Sense>,
     /// When the device's latency has passed.
-    pub start: Instant,
+    start: Instant,
+    /// How long the command held up the host's thread, which a real device would not.
+    took: Duration,
     /// When a fault lets the data move.
     held_until: Instant,
     faults: Vec<Effect>,
@@ -40,6 +42,7 @@ impl Task {
             moved: 0,
             sense: None,
             start: token.submitted + target.latency,
+            took: Duration::ZERO,
             held_until: token.submitted + Duration::from_millis(hold_ms.max().unwrap_or(0)),
             faults: target.active_faults().map(|fault| fault.effect).collect(),
         };
@@ -54,7 +57,15 @@ impl Task {
             task.fail(Sense::ABORTED);
         }
         task.record(target);
+        if !target.latency.is_zero() {
+            task.took = token.now.elapsed();
+        }
         Ok(task)
+    }
+
+    /// Sets when the bus can start on a transfer of this command.
+    pub fn schedule(&self, token: &mut Token) {
+        token.start = token.start.checked_sub(self.took).unwrap_or(token.start).max(self.start);
     }
 
     fn begin(&mut self, work: Work) {

@@ -116,7 +116,7 @@ impl Uas {
 
     fn moving(&mut self, token: &mut Token, receives: bool) -> Option<&mut Task> {
         let task = self.owner(token).map(|index| &mut self.queue[index].task)?;
-        token.start = token.start.max(task.start);
+        task.schedule(token);
         (task.left() > 0 && task.receives() == receives).then_some(task)
     }
 
@@ -124,7 +124,7 @@ impl Uas {
         let next = (token.stream == 0 && !self.queue.is_empty()).then_some(0);
         let Some(index) = self.owner(token).or(next) else { return Reply::Nak };
         let Queued { tag, task, announced } = &mut self.queue[index];
-        token.start = token.start.max(task.start);
+        task.schedule(token);
         let header = |id, tag: u16| [[id, 0], tag.to_be_bytes()].concat();
         if task.left() > 0 {
             if token.stream != 0 || std::mem::replace(announced, true) {
