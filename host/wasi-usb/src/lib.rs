@@ -67,7 +67,7 @@ pub fn add_to_linker<T: UsbView + 'static>(linker: &mut Linker<T>) -> wasmtime::
         for types_only in ["errors", "configuration", "descriptors"] {
             linker.instance(&name(types_only))?;
         }
-        wit::transfers::add_to_linker_instance::<T, WasiUsb>(&mut linker.instance(&name("transfers"))?, view)?;
+        transfer::link(&mut linker.instance(&name("transfers"))?)?;
         wit::device::add_to_linker_instance::<T, WasiUsb>(&mut linker.instance(&name("device"))?, view)?;
         wit::hotplug::add_to_linker_instance::<T, WasiUsb>(&mut linker.instance(&name(hotplug))?, view)?;
     }

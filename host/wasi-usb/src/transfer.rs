@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use usbstack_backend::{self as backend, Error, Request, Result};
-use wasmtime::component::Resource;
+use wasmtime::component::{LinkerInstance, Resource, ResourceType, WasmList};
 
 use crate::handle::Slot;
 use crate::wit::transfers::{Host, HostTransfer, TransferOptions, TransferSetup, TransferType};
-use crate::{Reply, UsbControl, UsbCtxView, convert, reply};
+use crate::{Reply, UsbControl, UsbCtxView, UsbView, convert, reply, view};
 
 /// An eighth of a second of microframes.
 const MAX_ISO_PACKETS: u32 = 1024;
@@ -139,4 +139,21 @@ impl Host for UsbCtxView<'_> {
         self.ctx.traffic.bytes_to_guest += result.as_ref().map_or(0, Vec::len) as u64;
         reply(result)
     }
+}
+
+/// As the generated bindings would, but for the data of a write: theirs copy it more slowly, while the bus waits.
+pub(crate) fn link<T: UsbView + 'static>(transfers: &mut LinkerInstance<'_, T>) -> wasmtime::Result<()> {
+    transfers.resource("transfer", ResourceType::host::<Transfer>(), |mut store, number| {
+        HostTransfer::drop(&mut view(store.data_mut()), Resource::new_own(number))
+    })?;
+    transfers.func_wrap("[method]transfer.submit-transfer", |mut store, (transfer, data): (_, WasmList<u8>)| {
+        let data = data.as_le_slice(&store).to_vec();
+        Ok((view(store.data_mut()).submit_transfer(transfer, data)?,))
+    })?;
+    transfers.func_wrap("[method]transfer.cancel-transfer", |mut store, (transfer,)| {
+        Ok((view(store.data_mut()).cancel_transfer(transfer)?,))
+    })?;
+    transfers.func_wrap_async("await-transfer", |mut store, (transfer,)| {
+        Box::new(async move { Ok((view(store.data_mut()).await_transfer(transfer).await?,)) })
+    })
 }
