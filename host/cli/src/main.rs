@@ -26,6 +26,8 @@ mod stick;
 mod tap;
 mod terminal;
 mod trap;
+#[cfg(unix)]
+mod write_behind;
 mod zone;
 
 use std::collections::BTreeSet;

@@ -4,6 +4,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::sync::Arc;
 
 use wasmtime::StoreContextMut;
 use wasmtime::component::{Linker, Resource, WasmList};
@@ -17,6 +18,9 @@ use crate::State;
 const INTERFACE: &str = "wasi:filesystem/types@0.2.12";
 const MAX_READ: u64 = 1 << 20;
 
+/// See [`Sandbox::on_write_to_folder`](crate::Sandbox::on_write_to_folder).
+pub type FolderWriter = Box<dyn Fn(Arc<File>, &[u8]) -> io::Result<u64> + Send>;
+
 pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     let mut types = linker.instance(INTERFACE)?;
     types.func_wrap(
@@ -28,11 +32,17 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     types.func_wrap(
         "[method]descriptor.write",
         |mut store: StoreContextMut<'_, State>, (file, bytes, offset): (Resource<Descriptor>, WasmList<u8>, u64)| {
-            let Descriptor::File(file) = store.data_mut().ctx().table.get(&file)? else {
-                return Ok((Err(ErrorCode::BadDescriptor),));
+            let target = store.data_mut().ctx().table.get(&file)?.clone();
+            let written = match (target, &store.data().folder_writer) {
+                (Descriptor::File(file), _) => {
+                    write_at(&file.file, bytes.as_le_slice(&store), offset).map(|count| count as u64)
+                }
+                (Descriptor::Dir(folder), Some(write)) if !folder.perms.write_not_permitted() => {
+                    write(folder.dir, bytes.as_le_slice(&store))
+                }
+                _ => return Ok((Err(ErrorCode::BadDescriptor),)),
             };
-            let file = file.file.clone();
-            Ok((write_at(&file, bytes.as_le_slice(&store), offset).map(|count| count as u64).map_err(ErrorCode::from),))
+            Ok((written.map_err(ErrorCode::from),))
         },
     )
 }

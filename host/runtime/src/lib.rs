@@ -16,6 +16,7 @@ mod stdin;
 mod stop;
 
 pub use engine::{Runtime, Settings};
+pub use file_io::FolderWriter;
 pub use limits::{Exceeded, Limits};
 pub use sandbox::Sandbox;
 pub use services::{Computed, LogLevel, PartSettings, Services};

@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use anyhow::{Context, Result};
 use usbstack_wasi_usb::{Traffic, UsbCtx};
 use wasmtime::component::{Component, Instance};
@@ -7,7 +9,7 @@ use wasmtime_wasi::{I32Exit, WasiCtxBuilder};
 
 use crate::stdin::Stdin;
 use crate::stop::Stage;
-use crate::{Limits, Runtime, Services, State, Stop, Stopped};
+use crate::{FolderWriter, Limits, Runtime, Services, State, Stop, Stopped};
 
 /// Handles other than USB's: files, streams, and the resources that components give each other.
 const OTHER_HANDLES: usize = 16_384;
@@ -60,6 +62,12 @@ impl Sandbox {
         Ok(Self { store, runtime: runtime.clone(), executor, stop })
     }
 
+    /// Has `writer` answer WASI's `write` on a folder, which otherwise fails. It gets the folder and the guest's bytes,
+    /// and only for a folder that the guest may change.
+    pub fn on_write_to_folder(&mut self, writer: FolderWriter) {
+        self.store.data_mut().folder_writer = Some(writer);
+    }
+
     /// A way to stop this sandbox from another thread.
     pub fn stop(&self) -> Stop {
         self.stop.clone()
@@ -94,8 +102,10 @@ impl Sandbox {
 
     /// As [`instantiate`](Self::instantiate), with settings and logs for its parts.
     pub fn instantiate_with(&mut self, component: &Component, services: &Services) -> Result<Instance> {
-        let mut linker = (*self.runtime.linker).clone();
-        services.link(&mut linker)?;
+        let mut linker = Cow::Borrowed(&*self.runtime.linker);
+        if !services.is_empty() {
+            services.link(linker.to_mut())?;
+        }
         let linked = linker.instantiate_pre(component)?;
         self.call(async |store| linked.instantiate_async(store).await)
     }

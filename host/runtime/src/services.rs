@@ -109,6 +109,10 @@ impl Services {
         services
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.settings.is_empty() && self.logs.is_empty()
+    }
+
     pub(crate) fn link(&self, linker: &mut Linker<State>) -> wasmtime::Result<()> {
         for (import, settings) in &self.settings {
             let (mut store, settings) = (linker.instance(import)?, settings.clone());

@@ -48,6 +48,11 @@ pub const MAKE_TARGET: &str = "USBSTACK_MAKE_TARGET";
 /// If it is set, a backslash separates nothing in a local path, so a name may hold one.
 pub const BACKSLASH: &str = "USBSTACK_BACKSLASH";
 
+/// If it is set, WASI's `write` on a folder takes a [batch](crate::batch) of files, which the command makes there on a
+/// thread of its own. It gives how many items are done so far, and an empty one first waits for the rest.
+/// The command stops for good at the first item that fails, and leaves nothing of that one.
+pub const WRITE_BEHIND: &str = "USBSTACK_WRITE_BEHIND";
+
 /// What a run of bytes on stdout is for. Before the run come this, as one byte, and its length, as four in little-endian.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]

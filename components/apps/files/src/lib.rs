@@ -1,6 +1,8 @@
 //! The files application: `ls`, `cat`, `sum`, `cp`, `mkdir`, `rm`, `mv` and `format` over a volume.
 
 pub mod args;
+#[doc(hidden)]
+pub mod batch;
 mod cat;
 mod commit;
 mod copy;

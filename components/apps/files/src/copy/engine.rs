@@ -211,7 +211,7 @@ impl<K: Sink> Copier<'_, '_, K> {
         if is_needless && self.sink.remove_empty_folder(into.folder, name).is_ok() {
             return Ok(());
         }
-        self.sink.keep_times(&folder, item.entry)
+        self.sink.keep_times(&folder, (item.path, item.entry))
     }
 
     fn file<S: Source>(
@@ -229,7 +229,7 @@ impl<K: Sink> Copier<'_, '_, K> {
         let (sink, mut flawed) = (self.sink, None::<(Result<u64>, String)>);
         let written = source.check_file(item.parent, entry).and_then(|()| {
             self.ledger.begin_file(path)?;
-            sink.write_file(into.folder, name, entry, &mut |write| {
+            sink.write_file(into.folder, name, (path, entry), &mut |write| {
                 let mut missing = Ok(self.fill(source, item, write)?);
                 if missing == Ok(0) && self.cp.verify && on_stick(path) && sink.file(into.folder, name).is_some() {
                     missing = self.ledger.check_source(entry).map(|()| 0);

@@ -46,7 +46,7 @@ pub fn run<F: FileSystem>(
 ) -> Result<()> {
     let has_peer = variable(host::PEER).is_some();
     let stick = Stick::new(open(on_stick(&cp.target) && !has_peer)?, report);
-    let (local, side) = (Local::new(zone, stick.features), StickSide::new(&stick, zone).reopened_by(open));
+    let (local, side) = (Local::new(zone, stick.features, cp, report), StickSide::new(&stick, zone).reopened_by(open));
     let job =
         Job { cp, zone, stick: &stick, side: &side, local: &local, is_within_stick: on_stick(&cp.target) && !has_peer };
     if has_peer {

@@ -60,10 +60,11 @@ pub trait Sink {
     /// Makes the folder, or opens it if it is there.
     fn make_folder(&self, parent: &Self::Folder, name: &str) -> Result<Self::Folder>;
     fn remove_empty_folder(&self, parent: &Self::Folder, name: &str) -> Result<()>;
-    fn keep_times(&self, folder: &Self::Folder, like: &Entry) -> Result<()>;
+    /// `like` is the source, and its path.
+    fn keep_times(&self, folder: &Self::Folder, like: (&str, &Entry)) -> Result<()>;
     /// Makes a file from the bytes that `fill` passes on. It gets its name, and replaces a file of that name,
     /// only once it is whole; if `fill` fails, nothing of it stays.
-    fn write_file(&self, folder: &Self::Folder, name: &str, like: &Entry, fill: Fill) -> Result<()>;
+    fn write_file(&self, folder: &Self::Folder, name: &str, like: (&str, &Entry), fill: Fill) -> Result<()>;
     fn rename(&self, folder: &Self::Folder, name: &str, new_name: &str) -> Result<()>;
     /// Gives `work` a way to read the files that were written, by path, from the medium and not from any cache of ours.
     fn read_back(&self, work: &mut dyn FnMut(ReadCopy) -> Result<()>) -> Result<()>;

@@ -183,11 +183,11 @@ impl<F: FileSystem> Sink for StickSide<'_, F> {
         }
     }
 
-    fn keep_times(&self, folder: &Entry, like: &Entry) -> Result<()> {
+    fn keep_times(&self, folder: &Entry, (_, like): (&str, &Entry)) -> Result<()> {
         self.stick.volume().set_times(folder.id, Times { created: None, ..like.times })
     }
 
-    fn write_file(&self, folder: &Entry, name: &str, like: &Entry, fill: Fill) -> Result<()> {
+    fn write_file(&self, folder: &Entry, name: &str, (_, like): (&str, &Entry), fill: Fill) -> Result<()> {
         self.existing(folder, name, EntryKind::File)?;
         if self.stick.commits().is_due(like.size) {
             self.stick.commit()?;

@@ -207,6 +207,8 @@ impl Job<'_> {
             (host::MAKE_TARGET, context.takes_all_volumes),
         ];
         variables.into_iter().filter(|(_, is_set)| *is_set).for_each(|(name, _)| _ = io.wasi.env(name, "1"));
+        #[cfg(unix)]
+        crate::write_behind::offer(&mut io);
         if let Some(replies) = replies {
             io.feed(replies);
         } else if self.cp.sources.iter().any(|source| staging::is_stdin(source)) {

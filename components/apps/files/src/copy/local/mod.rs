@@ -1,8 +1,11 @@
 //! The granted folders, as a side of a copy.
 
+mod behind;
 mod sink;
 mod source;
+mod write;
 
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::iter::successors;
 
@@ -12,7 +15,10 @@ use usbstack_app::wasip2::filesystem::types::{Descriptor, DescriptorFlags, Error
 use usbstack_storage::names::Features;
 use usbstack_storage::{Error, ErrorKind, Result};
 
+use self::behind::Behind;
+use crate::args::Cp;
 use crate::host;
+use crate::report::Report;
 use crate::time::Zone;
 
 /// The paths in it are [`normalized`].
@@ -29,6 +35,11 @@ pub struct Local<'a> {
     takes_backslash: bool,
     /// Long runs of zeros become holes.
     makes_holes: bool,
+    behind: RefCell<Behind>,
+    /// Of a file that was to be written behind. It ends the copy.
+    late_failure: Cell<Option<Error>>,
+    has_lost_files: Cell<bool>,
+    report: &'a Report,
 }
 
 fn failure(code: ErrorCode) -> Error {
@@ -76,7 +87,7 @@ fn or_dot(path: &str) -> &str {
 
 impl<'a> Local<'a> {
     /// `source` is what the volume that is read can hold.
-    pub fn new(zone: &'a Zone, source: Features) -> Self {
+    pub fn new(zone: &'a Zone, source: Features, cp: &Cp, report: &'a Report) -> Self {
         let refused = host::rows::<(String, String)>(host::NOT_GRANTED).into_iter();
         let refused = refused.map(|(path, cause)| (normalized(&path), Err(ErrorKind::Access.because(cause))));
         let granted = preopens::get_directories().into_iter().map(|(folder, path)| (normalized(&path), Ok(folder)));
@@ -88,7 +99,11 @@ impl<'a> Local<'a> {
         let granted = refused.chain(granted.rev()).collect();
         let (in_use, replaced) = (host::rows(host::IN_USE), host::rows(host::REPLACED).pop());
         let takes_backslash = source.contains(Features::BACKSLASH) && variable(host::BACKSLASH).is_some();
-        // The formats that have links have holes too.
+        // These tell of each file, or look at the target for each, so they cannot leave one for later.
+        let goes_file_by_file =
+            cp.verbose || cp.verify || cp.update || cp.no_clobber || variable(host::MANIFEST).is_some();
+        let mut behind = Behind::default();
+        behind.has_stopped = goes_file_by_file || variable(host::WRITE_BEHIND).is_none();
         Self {
             granted,
             not_utf8,
@@ -96,7 +111,12 @@ impl<'a> Local<'a> {
             replaced,
             zone,
             takes_backslash,
+            // The formats that have links have holes too.
             makes_holes: source.contains(Features::LINKS),
+            behind: behind.into(),
+            late_failure: Cell::new(None),
+            has_lost_files: Cell::new(false),
+            report,
         }
     }
 

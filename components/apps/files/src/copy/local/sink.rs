@@ -1,49 +1,39 @@
-//! Writing local files. One that has been read whole is never deleted: a failing stick may not give it twice.
+//! The granted folders, as the target of a copy.
+
+use std::rc::Rc;
+use std::time::Duration;
 
 use usbstack_app::complain;
 use usbstack_app::wasip2::clocks::wall_clock::Datetime;
-use usbstack_app::wasip2::filesystem::types::{
-    Descriptor, DescriptorFlags, DescriptorType, DirectoryEntryStream, ErrorCode, NewTimestamp, OpenFlags, PathFlags,
-};
-use usbstack_storage::{Attributes, Entry, EntryKind, Error, ErrorKind, Result, Times, Timestamp};
+use usbstack_app::wasip2::filesystem::types::{Descriptor, DescriptorType, DirectoryEntryStream, ErrorCode, PathFlags};
+use usbstack_storage::{Attributes, Entry, EntryKind, ErrorKind, Result, Times, Timestamp};
 
-use super::{Local, failure, open_folder};
-use crate::copy::names::{Flaw, Names, create_partial};
+use super::{Local, behind, failure, open_folder, write};
+use crate::args::on_stick;
+use crate::batch::{self, Item};
+use crate::copy::names::{Flaw, create_partial};
 use crate::copy::side::{Fill, ReadCopy, Sink, Source};
+use crate::report::ends_the_command;
 use crate::stick::absent_as_none;
 
 /// No system refuses a name this short for its length.
 const SHORT_NAME_BYTES: usize = 128;
-const LEAST_HOLE: usize = 4096;
 
 pub struct TargetFolder {
-    descriptor: Descriptor,
+    descriptor: Rc<Descriptor>,
     /// This copy made it, so nothing in it is in use.
     is_new: bool,
 }
 
 impl Local<'_> {
-    fn set_times(&self, copy: &Descriptor, like: &Entry) -> Result<()> {
-        self.set_times_by(like, |accessed, modified| copy.set_times(accessed, modified))
-    }
-
-    fn set_times_by(
-        &self,
-        like: &Entry,
-        set: impl FnOnce(NewTimestamp, NewTimestamp) -> std::result::Result<(), ErrorCode>,
-    ) -> Result<()> {
-        if like.times.modified.is_some_and(|time| self.zone.for_wasi(time).is_none()) {
+    fn times_like(&self, like: &Entry) -> batch::Times {
+        let since_1970 =
+            |time: Timestamp| self.zone.for_wasi(time).map(|time| Duration::new(time.seconds, time.nanoseconds));
+        let times = [like.times.accessed, like.times.modified].map(|time| time.map(since_1970));
+        if times[1] == Some(None) {
             complain(format_args!("warning: {}: its time is before 1970, which a copy's cannot be", like.name));
         }
-        let new = |time: Option<Timestamp>| {
-            let time = time.map(|time| self.zone.for_wasi(time).unwrap_or(Datetime { seconds: 0, nanoseconds: 0 }));
-            time.map_or(NewTimestamp::NoChange, NewTimestamp::Timestamp)
-        };
-        match set(new(like.times.accessed), new(like.times.modified)) {
-            // Some shares and foreign file systems take files but no times. The data matters more.
-            Err(ErrorCode::NotPermitted | ErrorCode::Unsupported) => Ok(()),
-            result => result.map_err(|code| failure(code).context("copied, but without its times")),
-        }
+        times.map(|time| time.map(Option::unwrap_or_default))
     }
 
     fn refuse_if_in_use(&self, folder: &TargetFolder, name: &str) -> Result<()> {
@@ -56,35 +46,27 @@ impl Local<'_> {
         Ok(())
     }
 
-    /// Saves a whole file that cannot have its name, and says where.
-    fn keep_aside(&self, folder: &TargetFolder, partial: String, name: &str, cause: Error) -> Error {
-        let substitute = Names::default().substitute(name, |name| self.has(folder, name));
-        let renamed = folder.descriptor.rename_at(&partial, &folder.descriptor, &substitute);
-        cause.kind.because(format!("{cause}; copied as {}", if renamed.is_ok() { substitute } else { partial }))
+    /// Finishes what is being written behind. It comes before all else that makes or looks at a file.
+    fn catch_up(&self) {
+        let undone = self.behind.borrow_mut().wait();
+        for (folder, path, item) in undone.items() {
+            let Err(error) = write::item(folder, &item, self.makes_holes) else { continue };
+            self.has_lost_files.set(true);
+            if ends_the_command(&error) {
+                return self.late_failure.set(self.report.rescue::<()>(path, Err(error)).err());
+            }
+            self.report.problem_at(path, error);
+        }
     }
-}
 
-fn is_hole(bytes: &[u8]) -> bool {
-    let (words, rest) = bytes.as_chunks();
-    bytes.len() >= LEAST_HOLE
-        && words.iter().all(|word| u128::from_ne_bytes(*word) == 0)
-        && rest.iter().all(|it| *it == 0)
-}
-
-fn write_all(file: &Descriptor, makes_holes: bool, fill: Fill) -> Result<Option<String>> {
-    let mut offset = 0;
-    fill(&mut |mut bytes| {
-        if makes_holes && is_hole(bytes) {
-            offset += bytes.len() as u64;
-            return file.set_size(offset).map_err(failure);
+    /// Has `item`, which is from the source at `path`, written now or behind.
+    fn put(&self, folder: &TargetFolder, path: &str, item: &Item) -> Result<()> {
+        if self.behind.borrow().has_stopped || self.makes_holes && write::is_hole(item.bytes) {
+            return self.flush().and_then(|()| write::item(&folder.descriptor, item, self.makes_holes));
         }
-        while !bytes.is_empty() {
-            let written = file.write(bytes, offset).map_err(failure)?;
-            bytes = &bytes[written as usize..];
-            offset += written;
-        }
+        self.behind.borrow_mut().add(&folder.descriptor, path, item);
         Ok(())
-    })
+    }
 }
 
 impl Sink for Local<'_> {
@@ -94,7 +76,9 @@ impl Sink for Local<'_> {
         let (granted, way) = self.locate(argument)?;
         match open_folder(granted, &way, PathFlags::SYMLINK_FOLLOW) {
             Err(error) if error.kind == ErrorKind::NotADirectory => Ok(None),
-            opened => absent_as_none(opened.map(|descriptor| TargetFolder { descriptor, is_new: false })),
+            opened => {
+                absent_as_none(opened.map(|descriptor| TargetFolder { descriptor: descriptor.into(), is_new: false }))
+            }
         }
     }
 
@@ -105,7 +89,8 @@ impl Sink for Local<'_> {
     }
 
     fn has(&self, folder: &TargetFolder, name: &str) -> bool {
-        folder.descriptor.stat_at(PathFlags::empty(), name).is_ok()
+        self.catch_up();
+        write::has(&folder.descriptor, name)
     }
 
     fn has_twin(&self, folder: &TargetFolder, name: &str) -> bool {
@@ -117,6 +102,7 @@ impl Sink for Local<'_> {
     }
 
     fn make_link(&self, into: &TargetFolder, name: &str, target: &str, like: &Entry) -> Result<()> {
+        self.flush()?;
         self.refuse_if_in_use(into, name)?;
         let folder = &into.descriptor;
         let (partial, ()) = create_partial(name, |partial| match folder.symlink_at(target, partial) {
@@ -129,11 +115,14 @@ impl Sink for Local<'_> {
             .rename_at(&partial, folder, name)
             .map_err(failure)
             .inspect_err(|_| _ = folder.unlink_file_at(&partial))?;
-        self.set_times_by(like, |accessed, modified| folder.set_times_at(PathFlags::empty(), name, accessed, modified))
+        write::set_times_by(self.times_like(like), |accessed, modified| {
+            folder.set_times_at(PathFlags::empty(), name, accessed, modified)
+        })
     }
 
     /// WASI resolves no path to a place outside the folder that it starts from.
     fn remove_if_leading_out(&self, top: &str, way: &str) -> Result<bool> {
+        self.flush()?;
         let top = self.find_folder(top)?.ok_or_else(|| failure(ErrorCode::NoEntry))?.descriptor;
         match top.stat_at(PathFlags::SYMLINK_FOLLOW, way) {
             Err(ErrorCode::NotPermitted) => top.unlink_file_at(way).map(|()| true).map_err(failure),
@@ -142,6 +131,7 @@ impl Sink for Local<'_> {
     }
 
     fn file(&self, folder: &TargetFolder, name: &str) -> Option<Entry> {
+        self.catch_up();
         let (size, modified) = match folder.descriptor.stat_at(PathFlags::empty(), name) {
             Ok(stat) if stat.type_ == DescriptorType::Directory => return None,
             Ok(stat) => (stat.size, stat.data_modification_timestamp),
@@ -155,14 +145,17 @@ impl Sink for Local<'_> {
     }
 
     fn remove_empty_folder(&self, parent: &TargetFolder, name: &str) -> Result<()> {
+        self.flush()?;
         parent.descriptor.remove_directory_at(name).map_err(failure)
     }
 
     fn rename(&self, TargetFolder { descriptor, .. }: &TargetFolder, name: &str, new_name: &str) -> Result<()> {
+        self.flush()?;
         descriptor.rename_at(name, descriptor, new_name).map_err(failure)
     }
 
     fn read_back(&self, work: &mut dyn FnMut(ReadCopy) -> Result<()>) -> Result<()> {
+        self.flush()?;
         work(&|path, take| self.find(path).and_then(|(folder, file)| self.read(&folder, &file, take)))
     }
 
@@ -178,27 +171,35 @@ impl Sink for Local<'_> {
             Ok(DescriptorType::Directory) | Err(_) => error,
             Ok(_) => ErrorKind::NotADirectory.because("the target has a file in this folder's place"),
         };
-        Ok(TargetFolder { descriptor: open_folder(parent, name, PathFlags::empty()).map_err(explain)?, is_new })
+        Ok(TargetFolder { descriptor: open_folder(parent, name, PathFlags::empty()).map_err(explain)?.into(), is_new })
     }
 
-    fn keep_times(&self, folder: &TargetFolder, like: &Entry) -> Result<()> {
-        self.set_times(&folder.descriptor, like)
+    fn keep_times(&self, folder: &TargetFolder, (path, like): (&str, &Entry)) -> Result<()> {
+        self.put(folder, path, &Item { name: "", times: self.times_like(like), bytes: &[] })
     }
 
-    fn write_file(&self, target: &TargetFolder, name: &str, like: &Entry, fill: Fill) -> Result<()> {
+    fn write_file(&self, target: &TargetFolder, name: &str, (path, like): (&str, &Entry), fill: Fill) -> Result<()> {
         self.refuse_if_in_use(target, name)?;
-        let folder = &target.descriptor;
-        let (partial, file) = create_partial(name, |partial| {
-            let new = OpenFlags::CREATE | OpenFlags::EXCLUSIVE;
-            folder.open_at(PathFlags::empty(), partial, new, DescriptorFlags::WRITE).map_err(failure)
-        })?;
-        let timed =
-            write_all(&file, self.makes_holes, fill).map(|other_name| (other_name, self.set_times(&file, like)));
-        drop(file);
-        // The first failure is the one to report.
-        let (other_name, timed) = timed.inspect_err(|_| _ = folder.unlink_file_at(&partial))?;
-        let name = other_name.as_deref().unwrap_or(name);
-        let named = folder.rename_at(&partial, folder, name);
-        named.map_err(|code| self.keep_aside(target, partial, name, failure(code))).and(timed)
+        let times = self.times_like(like);
+        if self.behind.borrow().has_stopped || like.size > behind::MAX_FILE || !on_stick(path) {
+            return self.flush().and_then(|()| write::file(&target.descriptor, name, times, self.makes_holes, fill));
+        }
+        let mut bytes = Vec::with_capacity(like.size as usize);
+        let other_name = fill(&mut |more| Ok(bytes.extend(more)))?;
+        self.put(target, path, &Item { name: other_name.as_deref().unwrap_or(name), times, bytes: &bytes })
+    }
+
+    fn checkpoint(&self, _: Option<ErrorKind>) -> Result<()> {
+        self.late_failure.take().map_or(Ok(()), Err)
+    }
+
+    fn flush(&self) -> Result<()> {
+        self.catch_up();
+        self.checkpoint(None)
+    }
+
+    fn finish(&self) -> bool {
+        self.report.ended(self.flush());
+        !self.has_lost_files.get()
     }
 }

@@ -1,0 +1,89 @@
+//! Making one local file. One that has been read whole is never deleted: a failing stick may not give it twice.
+
+use std::time::Duration;
+
+use usbstack_app::wasip2::clocks::wall_clock::Datetime;
+use usbstack_app::wasip2::filesystem::types::{
+    Descriptor, DescriptorFlags, ErrorCode, NewTimestamp, OpenFlags, PathFlags,
+};
+use usbstack_storage::{Error, Result};
+
+use super::failure;
+use crate::batch::{Item, Times};
+use crate::copy::names::{Names, create_partial};
+use crate::copy::side::Fill;
+
+const LEAST_HOLE: usize = 4096;
+
+pub fn has(folder: &Descriptor, name: &str) -> bool {
+    folder.stat_at(PathFlags::empty(), name).is_ok()
+}
+
+pub fn set_times_by(
+    times: Times,
+    set: impl FnOnce(NewTimestamp, NewTimestamp) -> std::result::Result<(), ErrorCode>,
+) -> Result<()> {
+    let of = |time: Duration| Datetime { seconds: time.as_secs(), nanoseconds: time.subsec_nanos() };
+    let [accessed, modified] = times.map(|time| time.map(of).map_or(NewTimestamp::NoChange, NewTimestamp::Timestamp));
+    match set(accessed, modified) {
+        // Some shares and foreign file systems take files but no times. The data matters more.
+        Err(ErrorCode::NotPermitted | ErrorCode::Unsupported) => Ok(()),
+        result => result.map_err(|code| failure(code).context("copied, but without its times")),
+    }
+}
+
+fn set_times(copy: &Descriptor, times: Times) -> Result<()> {
+    set_times_by(times, |accessed, modified| copy.set_times(accessed, modified))
+}
+
+pub fn is_hole(bytes: &[u8]) -> bool {
+    let (words, rest) = bytes.as_chunks();
+    bytes.len() >= LEAST_HOLE
+        && words.iter().all(|word| u128::from_ne_bytes(*word) == 0)
+        && rest.iter().all(|it| *it == 0)
+}
+
+fn write_all(file: &Descriptor, makes_holes: bool, fill: Fill) -> Result<Option<String>> {
+    let mut offset = 0;
+    fill(&mut |mut bytes| {
+        if makes_holes && is_hole(bytes) {
+            offset += bytes.len() as u64;
+            return file.set_size(offset).map_err(failure);
+        }
+        while !bytes.is_empty() {
+            let written = file.write(bytes, offset).map_err(failure)?;
+            bytes = &bytes[written as usize..];
+            offset += written;
+        }
+        Ok(())
+    })
+}
+
+/// Saves a whole file that cannot have its name, and says where.
+fn keep_aside(folder: &Descriptor, partial: String, name: &str, cause: Error) -> Error {
+    let substitute = Names::default().substitute(name, |name| has(folder, name));
+    let renamed = folder.rename_at(&partial, folder, &substitute);
+    cause.kind.because(format!("{cause}; copied as {}", if renamed.is_ok() { substitute } else { partial }))
+}
+
+/// As [`Sink::write_file`](crate::copy::side::Sink::write_file).
+pub fn file(folder: &Descriptor, name: &str, times: Times, makes_holes: bool, fill: Fill) -> Result<()> {
+    let (partial, file) = create_partial(name, |partial| {
+        let new = OpenFlags::CREATE | OpenFlags::EXCLUSIVE;
+        folder.open_at(PathFlags::empty(), partial, new, DescriptorFlags::WRITE).map_err(failure)
+    })?;
+    let timed = write_all(&file, makes_holes, fill).map(|other_name| (other_name, set_times(&file, times)));
+    drop(file);
+    // The first failure is the one to report.
+    let (other_name, timed) = timed.inspect_err(|_| _ = folder.unlink_file_at(&partial))?;
+    let name = other_name.as_deref().unwrap_or(name);
+    let named = folder.rename_at(&partial, folder, name);
+    named.map_err(|code| keep_aside(folder, partial, name, failure(code))).and(timed)
+}
+
+pub fn item(folder: &Descriptor, Item { name, times, bytes }: &Item, makes_holes: bool) -> Result<()> {
+    match *name {
+        "" => set_times(folder, *times),
+        name => file(folder, name, *times, makes_holes, &mut |write| write(bytes).map(|()| None)),
+    }
+}
