@@ -1,6 +1,7 @@
 //! The UDF file system up to 2.60, read-only. Numbers such as 4/14.9 are a part and a section of ECMA-167.
 
 mod allocation;
+mod bridge;
 mod folder;
 mod icb;
 mod node;
@@ -38,6 +39,8 @@ pub struct Reader<D> {
     /// By their place in the logical volume descriptor.
     partitions: Vec<Partition>,
     free: Result<u64>,
+    /// An empty file may stand for a link, and the user has yet to be told.
+    hides_links: bool,
 }
 
 impl<D: Disk> Parser for Reader<D> {
@@ -61,7 +64,11 @@ impl<D: Disk> Parser for Reader<D> {
             Err(error) if is_local(&error) => (Err(error), false),
             integrity => integrity.map(|(free, is_open)| (Ok(free), is_open))?,
         };
-        let mut reader = Self { cache, block: descriptors.block, partitions: Vec::new(), free };
+        let hides_links = match bridge::hides_links(&mut cache, &descriptors.logical.implementation) {
+            Err(error) if is_local(&error) => true,
+            hides_links => hides_links?,
+        };
+        let mut reader = Self { cache, block: descriptors.block, partitions: Vec::new(), free, hides_links };
         reader.map_partitions(&descriptors)?;
         // A disc that is written once is never marked as closed.
         let dirty = is_open && !reader.has_virtual_partition();

@@ -55,6 +55,12 @@ impl<D: Disk> Reader<D> {
 
     pub(crate) fn read_node(&mut self, address: Address) -> Result<Node<Infallible>> {
         let icb = self.icb(address)?;
+        if icb.size == 0 && std::mem::take(&mut self.hides_links) {
+            log::warn!(
+                "an empty file on this disc may be a link, since genisoimage keeps links only on the ISO 9660 side; \
+                docs/other-formats.md says how to read that"
+            );
+        }
         let content = match icb.file_type {
             file_type::FOLDER => Content::Folder(address.key()),
             file_type::FILE | file_type::REAL_TIME_FILE | file_type::UNSPECIFIED => Content::File(self.file(&icb)?),

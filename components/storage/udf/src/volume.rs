@@ -49,7 +49,8 @@ pub struct LogicalVolume {
     pub file_set: LongAd,
     maps_length: U32,
     pub maps: U32,
-    _implementation: [u8; 160],
+    _implementation_flags: u8,
+    pub implementation: [u8; 159],
     integrity: Extent,
 }
 

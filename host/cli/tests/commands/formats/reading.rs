@@ -101,3 +101,13 @@ fn all_volumes_names_a_system_partition_that_cannot_be_read() {
     assert!(desk.stick(&["cp", "-r", "--all-volumes", "::/", "out"]).fails(1).contains("unit0-partition2: not copied"));
     assert_eq!(desk.read("out/unit0-partition1/x"), b"x\n");
 }
+
+#[test]
+fn a_link_that_genisoimage_left_out_of_udf_draws_a_warning_and_is_on_the_iso_side() {
+    let desk = Desk::new(8 << 20, &["true"]);
+    desk.sh("mkdir t; echo text >t/file; touch t/empty; genisoimage -quiet -udf -o stick.img t
+        $USBSTACK ls 2>told; test ! -s told
+        ln -s file t/link; genisoimage -quiet -R -udf -o stick.img t
+        $USBSTACK ls 2>told; test $(grep -c 'may be a link' told) = 1
+        $USBSTACK compose | sed s/udf/iso9660/g >iso.wac; $USBSTACK --stack iso.wac ls -l | grep -q 'link -> file'");
+}
