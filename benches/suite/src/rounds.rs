@@ -13,6 +13,10 @@ use usbstack_workload::Check;
 
 /// Criterion's least.
 pub const LEAST_ROUNDS: u64 = 10;
+/// Enough where a pace leaves little noise, or a figure lies far from its target.
+pub const FEW_ROUNDS: u64 = 5;
+/// For whole commands that take seconds a round.
+pub const COMMAND_ROUNDS: u64 = 7;
 
 pub struct Arm<'a> {
     samples: Samples,
@@ -69,7 +73,7 @@ impl Referee {
         failure.map(|()| case(id, "seconds", arms))
     }
 
-    /// For a figure that is not a time.
+    /// For a figure that is not a time, or a case that is too long for ten rounds.
     pub fn repeat(&self, id: &str, unit: &'static str, rounds: u64, mut arms: Vec<Arm>) -> Result<Case> {
         println!("{id}");
         self.round(id, &mut arms, Check::EveryByte)?;

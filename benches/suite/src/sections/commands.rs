@@ -1,6 +1,7 @@
 //! Timing whole commands, and checking the files that they leave.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
@@ -9,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use usbstack_testkit::{Run, tool};
 use usbstack_workload::{Check, Content, Tree, Work};
 
-use crate::bench::{Bench, LARGE, TENTH};
+use crate::bench::{Bench, LARGE, MIB, TENTH};
 use crate::binary;
 use crate::image::Image;
 
@@ -110,8 +111,14 @@ pub fn usbstack_cp(bench: &Bench, image: &Image, name: &str, folder: &Path) -> f
 }
 
 pub fn verify_file(folder: &Path, name: &str, size: u64, check: Check) -> Result<()> {
-    let bytes = fs::read(folder.join(name)).with_context(|| format!("cannot read the copy of {name}"))?;
-    ensure!(bytes.len() as u64 == size && Content::of(name, 0, check).is_at(0, &bytes), "the copy of {name} differs");
+    let mut file = File::open(folder.join(name)).with_context(|| format!("cannot read the copy of {name}"))?;
+    ensure!(file.metadata()?.len() == size, "the copy of {name} has another size");
+    let mut buffer = vec![0; size.min(MIB) as usize];
+    for offset in (0..size).step_by(MIB as usize) {
+        let piece = &mut buffer[..(size - offset).min(MIB) as usize];
+        file.read_exact(piece)?;
+        ensure!(Content::of(name, 0, check).is_at(offset, piece), "the copy of {name} differs");
+    }
     Ok(())
 }
 

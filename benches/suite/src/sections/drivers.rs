@@ -7,7 +7,7 @@ use super::commands::{Load, copy_out, on_stick, timed};
 use super::row;
 use crate::bench::Bench;
 use crate::image::Image;
-use crate::rounds::Arm;
+use crate::rounds::{Arm, FEW_ROUNDS};
 
 const TRANSPORTS: [(&str, &[&str]); 2] = [("bulk-only", &[]), ("UAS", &["--emulate", "uas-only"])];
 
@@ -38,7 +38,7 @@ pub fn measure(bench: &Bench) -> Result<Section> {
             }));
         }
     }
-    let case = bench.referee.time("file systems and transports", 5, arms)?;
+    let case = bench.referee.repeat("file systems and transports", "seconds", FEW_ROUNDS, arms)?;
     let mut section = Section::new("File systems and transports");
     section.text(
         "The whole `cp` at USB 3 pace, of a 68 MB file and of 1,200 small files. exFAT has clusters of 32 KiB, and \

@@ -12,7 +12,7 @@ use super::mounts::{Mounted, PEER, has_peer};
 use super::row;
 use crate::bench::Bench;
 use crate::image::Image;
-use crate::rounds::Arm;
+use crate::rounds::{Arm, FEW_ROUNDS};
 
 /// Gives the seconds for mounting and copying. Unmounting is left out.
 fn peer_cp(bench: &Bench, image: &Image, name: &str, folder: &Path) -> f64 {
@@ -37,7 +37,7 @@ pub fn measure(bench: &Bench) -> Result<Section> {
             })
         };
         let arms = vec![arm(PEER, peer_cp), arm("usbstack", usbstack_cp)];
-        let case = bench.referee.time(&format!("copying the {work} out"), 10, arms)?;
+        let case = bench.referee.repeat(&format!("copying the {work} out"), "seconds", FEW_ROUNDS, arms)?;
         let ratio = case.cost("usbstack") / &case.cost(PEER);
         section.target(format!("copying the {work} out: time of usbstack / {PEER}"), AtMost(1.0), &ratio);
         bars.extend(["usbstack", PEER].map(|who| Bar::plain(&format!("{work}, {who}"), case.cost(who).estimate())));

@@ -14,7 +14,7 @@ use usbstack_workload::Files;
 use crate::bench::{Bench, MIB, read, size_name};
 use crate::image::{self, Pace};
 use crate::program::Program;
-use crate::rounds::Arm;
+use crate::rounds::{Arm, FEW_ROUNDS};
 use crate::stacks::Build;
 
 const DEFAULT_COMMAND: u32 = 120 << 10;
@@ -46,7 +46,7 @@ pub fn measure(bench: &Bench) -> Result<Section> {
             })
         }));
     }
-    let case = bench.referee.time("USB over IP", 15, arms)?;
+    let case = bench.referee.repeat("USB over IP", "seconds", FEW_ROUNDS, arms)?;
 
     let (mut section, mut lines, mut rows) = (Section::new("Over USB/IP"), Vec::new(), Vec::new());
     let share = |size, ms| case.speed(&arm_name(size, Some(ms)), &arm_name(size, None));

@@ -10,7 +10,7 @@ use super::commands::{on_stick, seconds, timed};
 use super::row;
 use crate::bench::{Bench, LARGE, TENTH};
 use crate::binary;
-use crate::rounds::Arm;
+use crate::rounds::{Arm, FEW_ROUNDS};
 
 pub fn measure(bench: &Bench) -> Result<Section> {
     let image = bench.library()?;
@@ -23,7 +23,8 @@ pub fn measure(bench: &Bench) -> Result<Section> {
             Ok(seconds)
         })
     };
-    let case = bench.referee.time("start of ls", 10, vec![arm("cold", true), arm("warm", false)])?;
+    let case =
+        bench.referee.repeat("start of ls", "seconds", FEW_ROUNDS, vec![arm("cold", true), arm("warm", false)])?;
     let version = Arm::new("version", 1, |_| Ok(timed(Command::new(binary::path()).arg("--version"))));
     let quick = bench.referee.time("warm start", 2, vec![version, arm("warm", false)])?;
     let mut section = Section::new("Start");

@@ -8,6 +8,7 @@ use usbstack_workload::{Crossing, Work};
 use super::row;
 use crate::bench::{Bench, LARGE, MIB, random, read};
 use crate::image::Pace::{self, Ssd, Unpaced, Usb2, Usb3};
+use crate::rounds::FEW_ROUNDS;
 use crate::stacks::Build;
 
 const AS_BYTES: Build = Build::Composed(Crossing::Bytes);
@@ -33,7 +34,11 @@ fn compare(bench: &Bench, id: &str, seconds: u64, pace: Pace, work: &Work) -> Re
         }
         bench.arm(build.name(), build, pace, work)
     });
-    bench.referee.time(id, seconds, arms.collect::<Result<_>>()?)
+    let arms = arms.collect::<Result<_>>()?;
+    match (pace, work) {
+        (Usb2 | Usb3, Work::Read { .. } | Work::Write { .. }) => bench.referee.repeat(id, "seconds", FEW_ROUNDS, arms),
+        _ => bench.referee.time(id, seconds, arms),
+    }
 }
 
 /// Adds tables of the cases' rates, which are in millions a second until multiplied by `scale`, and of their ratios.

@@ -12,7 +12,7 @@ use super::commands::{Load, copy_out, on_stick, seconds, timed, usbstack_cp};
 use super::row;
 use crate::bench::{Bench, LARGE};
 use crate::image::Image;
-use crate::rounds::Arm;
+use crate::rounds::{Arm, COMMAND_ROUNDS, FEW_ROUNDS};
 
 const OURS: &str = "usbstack";
 
@@ -55,7 +55,7 @@ fn copies(bench: &Bench, section: &mut Section) -> Result<()> {
     for load in Load::both(bench, false) {
         for (way, arms) in [("out", arms_out(bench, load)?), ("in", arms_in(bench, load)?)] {
             let job = format!("{} {way}", load.title());
-            let case = bench.referee.time(&format!("cp, {job}"), 5, arms)?;
+            let case = bench.referee.repeat(&format!("cp, {job}"), "seconds", COMMAND_ROUNDS, arms)?;
             let times = Vec::from_iter(case.arms.iter().rev().map(|samples| (&*samples.arm, case.cost(&samples.arm))));
             let (_, faster) = times[1..].iter().min_by(|a, b| a.1.median().total_cmp(&b.1.median())).expect("a peer");
             let ratio = case.cost(OURS) / faster;
@@ -106,7 +106,7 @@ fn sums(bench: &Bench, section: &mut Section) -> Result<()> {
     ];
     let mut arms = Vec::from(arms.map(|(who, run)| Arm::new(who, 1, run)));
     arms.push(Arm::new("paced cat", 1, |_| Ok(timed(ours(&["--pace", "cat"]).stdout(std::process::Stdio::null())))));
-    let case = bench.referee.time("sum", 5, arms)?;
+    let case = bench.referee.repeat("sum", "seconds", FEW_ROUNDS, arms)?;
     let (unpaced, paced) = (case.cost("sum") / &case.cost("openssl"), case.speed("paced sum", "paced cat"));
     section.target("`sum`, unpaced: time over `openssl dgst -sha256`", AtMost(1.25), &unpaced);
     section.target("`sum` at USB 3 pace: throughput over `cat`", AtLeast(0.97), &paced);

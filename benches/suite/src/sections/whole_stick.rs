@@ -13,10 +13,8 @@ use usbstack_workload::Check;
 use super::commands::{copy_out, last_peak, on_image_file, on_stick, seconds, verify_file, watching_memory};
 use super::row;
 use crate::bench::{Bench, LARGE, MIB};
-use crate::rounds::Arm;
+use crate::rounds::{Arm, FEW_ROUNDS};
 
-/// The pace leaves so little noise that these do.
-const ROUNDS: u64 = 5;
 const SECTOR: u64 = 512;
 const COMMANDS: [&str; 3] = ["`dump` with its hash", "`flash`", "`cp --manifest`"];
 
@@ -91,7 +89,7 @@ pub fn measure(bench: &Bench) -> Result<Section> {
         seconds
     };
     let arms = vec![Arm::new(COMMANDS[0], 1, dump), Arm::new(COMMANDS[1], 1, flash), Arm::new(COMMANDS[2], 1, cp)];
-    let case = bench.referee.repeat("whole sticks", "seconds", ROUNDS, arms)?;
+    let case = bench.referee.repeat("whole sticks", "seconds", FEW_ROUNDS, arms)?;
 
     let (mut section, [writing, comparing], peaks) =
         (Section::new("Whole sticks"), passes.into_inner(), peaks.into_inner());
