@@ -34,8 +34,14 @@ impl Node {
     pub fn entry(&self) -> Entry {
         let Record { ref name, kind, attributes, times, stream, .. } = self.record;
         let size = if self.is_folder() { 0 } else { stream.size };
-        Entry { id: self.id(), name: String::from_utf16_lossy(name), kind, size, attributes, times }
+        Entry { id: self.id(), name: text_of(name), kind, size, attributes, times }
     }
+}
+
+/// Most names are ASCII, which needs no decoder. That would take an eighth of a listing's time.
+fn text_of(name: &[u16]) -> String {
+    let narrowed = name.iter().map(|unit| if *unit < 0x80 { *unit as u8 } else { u8::MAX });
+    String::from_utf8(narrowed.collect()).unwrap_or_else(|_| String::from_utf16_lossy(name))
 }
 
 /// A folder, with its size known.
