@@ -155,3 +155,24 @@ impl Task {
         count
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_that_a_paced_command_held_up_the_host_does_not_delay_its_data() {
+        let (latency, held) = (Duration::from_micros(100), Duration::from_millis(5));
+        let mut target = Target::default();
+        target.latency = latency;
+        let at = |time| Token { endpoint: 0, stream: 0, length: 0, submitted: time, now: time, start: time };
+        let sent = Instant::now() - held;
+        let task = Task::accept(&mut target, &at(sent), 0, &[0; 16]).unwrap();
+        let start_of = |mut token| {
+            task.schedule(&mut token);
+            token.start
+        };
+        assert_eq!(start_of(at(sent + held)), sent + latency);
+        assert!(start_of(at(Instant::now() + held)) >= sent + held, "a host that is late by itself is late");
+    }
+}

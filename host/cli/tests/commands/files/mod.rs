@@ -14,3 +14,4 @@ mod second_stick;
 mod selecting;
 mod showing;
 mod start;
+mod write_behind;

@@ -1,0 +1,44 @@
+//! Small files are written on a second thread, unless `-v` asks for them one by one. The outcome must be the same.
+
+use crate::common::desk::Desk;
+
+/// Folders of more than one batch, with a large file among the small ones.
+fn desk() -> Desk {
+    let desk = Desk::exfat();
+    for (folder, number) in ["a", "a/inner", "b"].into_iter().flat_map(|folder| (0..150).map(move |n| (folder, n))) {
+        let size = if number == 100 { 100_000 } else { number * 60 };
+        desk.write(&format!("tree/{folder}/{number}"), &vec![number as u8; size]);
+    }
+    desk.sh("mkdir tree/empty; find tree -exec touch -d 2020-02-02T02:02:02 {} +; $USBSTACK cp -r tree ::/");
+    desk
+}
+
+/// The exit code and messages of a copy into a folder that `prepare` has filled, and what that then holds.
+fn outcome(desk: &Desk, prepare: &str, flags: &str) -> String {
+    desk.sh(&format!(
+        "rm -rf out; mkdir -p out/tree/a out/tree/b; cd out/tree; ({prepare}; cd ../..
+        $USBSTACK cp -r {flags} ::/tree out 2>&1 >/dev/null || echo exit $?) | sort
+        find . -type f -exec cksum {{}} + | sort; find . ! -newermt 2020-02-02T02:02:02 | sort"
+    ))
+}
+
+#[test]
+fn every_file_and_folder_arrives_with_its_time() {
+    let desk = desk();
+    desk.sh("$USBSTACK cp -r ::/tree out; diff -r tree out");
+    assert_eq!(desk.sh("find out -printf '%T+\\n' | sort -u"), "2020-02-02+02:02:02.0000000000\n");
+}
+
+#[test]
+fn a_file_that_cannot_be_written_has_the_same_outcome_as_one_by_one() {
+    let desk = desk();
+    for (prepare, told) in [
+        ("mkdir a/7 b/149", "::/tree/b/149: a folder is in the way; copied as"),
+        ("echo old >a/.usbstack-0.part", " 4 ./a/.usbstack-0.part"),
+        ("trap '' XFSZ; ulimit -f 8", "::/tree/a/inner/140: too large for the target folder"),
+    ] {
+        let behind = outcome(&desk, prepare, "");
+        assert!(behind.contains(told), "{behind}");
+        assert_eq!(behind, outcome(&desk, prepare, "-v"));
+    }
+}
