@@ -69,6 +69,15 @@ impl Report {
         error
     }
 
+    /// As [`fatal`](Self::fatal), for an error that was met at `path`.
+    pub fn end_at(&self, path: impl Display, error: Error) -> Error {
+        // These read as if they cost only one file.
+        let is_unclear = matches!(error.kind, ErrorKind::Timeout | ErrorKind::NotReady | ErrorKind::NoSpace);
+        let mut error = about(self.ended_at.borrow_mut().insert(path.to_string()), error);
+        error.message += if is_unclear { "; nothing after it was tried" } else { "" };
+        self.fatal(error)
+    }
+
     pub fn skipped(&self, folder: &str, reasons: Vec<Error>) {
         reasons.into_iter().for_each(|reason| self.problem_at(folder, reason));
     }
@@ -78,13 +87,7 @@ impl Report {
         match result {
             Ok(value) => Ok(Some(value)),
             Err(error) if error.kind == ErrorKind::Interrupted || self.ending.get() => Err(error),
-            Err(error) if ends_the_command(&error) => {
-                // These read as if they cost only one file.
-                let is_unclear = matches!(error.kind, ErrorKind::Timeout | ErrorKind::NotReady | ErrorKind::NoSpace);
-                let mut error = about(self.ended_at.borrow_mut().insert(path.to_string()), error);
-                error.message += if is_unclear { "; nothing after it was tried" } else { "" };
-                Err(self.fatal(error))
-            }
+            Err(error) if ends_the_command(&error) => Err(self.end_at(path, error)),
             Err(error) => {
                 self.problem_at(path, error);
                 Ok(None)

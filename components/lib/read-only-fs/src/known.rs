@@ -8,10 +8,10 @@ use std::rc::Rc;
 
 use hashlink::LinkedHashMap;
 use usbstack_storage::names::Details;
-use usbstack_storage::{Entry, EntryId, EntryKind, ErrorKind, Result};
+use usbstack_storage::{Entry, EntryId, EntryKind, Error, ErrorKind, Result};
 
 use crate::folders::MAX_POSITION;
-use crate::{Content, Data, File, Name, Node, Parser, ReadOnlyFs, damaged};
+use crate::{Content, Data, File, Name, Node, Parser, ReadOnlyFs, damaged, is_local};
 
 const POSITION_BITS: u32 = MAX_POSITION.count_ones();
 const STREAM: u64 = 1 << 63;
@@ -85,8 +85,9 @@ impl<P: Parser> ReadOnlyFs<P> {
         if let Some(known) = self.recent.entries.to_back(&place) {
             return Ok(known.clone());
         }
-        let node =
-            self.parser.node(name.target).map_err(|error| error.context(String::from_utf8_lossy(&name.bytes)))?;
+        let named =
+            |error: Error| if is_local(&error) { error.context(String::from_utf8_lossy(&name.bytes)) } else { error };
+        let node = self.parser.node(name.target).map_err(named)?;
         let known = Rc::new(self.describe(place, name.bytes, node)?);
         let recent = &mut self.recent;
         recent.weight += known.weight;

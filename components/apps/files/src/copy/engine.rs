@@ -90,7 +90,7 @@ impl<K: Sink> Copier<'_, '_, K> {
                 folder.and_then(|folder| self.children(&mut tree, &item, &folder, &mut into))
             }
             None => {
-                let flaw = self.take_name(&mut into, &entry, item.details, argument);
+                let flaw = self.take_name(&tree, &mut into, &entry, item.details);
                 self.named(&mut tree, &item, &mut into, flaw)
             }
         };
@@ -107,14 +107,17 @@ impl<K: Sink> Copier<'_, '_, K> {
 
     fn take_name(
         &self,
+        tree: &Tree<impl Source>,
         into: &mut Place<K::Folder>,
         entry: &Entry,
         details: Option<&Details>,
-        argument: usize,
     ) -> Option<Flaw> {
+        if tree.source.has_case_twins() {
+            into.names.note_case(&entry.name);
+        }
         let not_text = details.and_then(|details| details.stored_name.as_ref()).map(|_| Flaw::NotText);
         let flaw = not_text.or_else(|| self.sink.flaw(into.folder, &entry.name));
-        flaw.or_else(|| (!into.names.take(&entry.name, entry.kind, argument)).then_some(Flaw::Taken))
+        flaw.or_else(|| (!into.names.take(&entry.name, entry.kind, tree.argument)).then_some(Flaw::Taken))
     }
 
     fn may_keep(&self) -> bool {
@@ -136,8 +139,8 @@ impl<K: Sink> Copier<'_, '_, K> {
         flaw: Option<Flaw>,
     ) -> Result<()> {
         let (path, own_name) = (item.path, &item.entry.name);
-        let mut is_twin = || {
-            tree.source.has_case_twins() && into.names.note_case(own_name) && self.sink.has_twin(into.folder, own_name)
+        let is_twin = || {
+            tree.source.has_case_twins() && into.names.has_twin(own_name) && self.sink.has_twin(into.folder, own_name)
         };
         let Some(flaw) = flaw.or_else(|| is_twin().then_some(Flaw::Case)) else {
             self.entry(tree, item, into, own_name)?;
@@ -222,7 +225,7 @@ impl<K: Sink> Copier<'_, '_, K> {
         name: &str,
     ) -> Result<()> {
         let Item { path, entry, .. } = *item;
-        if self.keeps(into.folder, name, entry) {
+        if self.keeps(into.folder, name, entry) && (self.cp.no_clobber || !self.sink.is_special(into.folder, name)) {
             return self.ledger.end_file(path, entry, (into.path, name), &Outcome::Skipped);
         }
         // A copy that is not a true one has its outcome, and a marked name.
@@ -299,8 +302,7 @@ impl<K: Sink> Copier<'_, '_, K> {
                 true => Verdict::Take,
                 false => filters.judge(&join(folder.path, &entry.name), tree.base, entry.kind, folder.verdict),
             };
-            (verdict != Verdict::Leave)
-                .then(|| (verdict, self.take_name(into, entry, details.get(&entry.id), tree.argument)))
+            (verdict != Verdict::Leave).then(|| (verdict, self.take_name(tree, into, entry, details.get(&entry.id))))
         }));
         if !filters.is_empty() || self.may_keep() {
             let is_read = |(entry, plan): (&Entry, &Option<(_, Option<Flaw>)>)| {

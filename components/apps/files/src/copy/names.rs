@@ -1,6 +1,6 @@
 //! The names that copies get.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fmt;
 
 use usbstack_storage::{EntryKind, ErrorKind, Result};
@@ -61,7 +61,11 @@ enum Holder {
 pub struct Names {
     holders: HashMap<String, Holder>,
     substitutes: u64,
-    folded: HashSet<String>,
+    folded: HashMap<String, bool>,
+}
+
+fn folded(name: &str) -> String {
+    if name.is_ascii() { name.to_ascii_lowercase() } else { usbstack_text::folded(name) }
 }
 
 impl Names {
@@ -80,9 +84,13 @@ impl Names {
         true
     }
 
-    /// Whether a name that differs at most in case was noted before this one.
-    pub fn note_case(&mut self, name: &str) -> bool {
-        !self.folded.insert(if name.is_ascii() { name.to_ascii_lowercase() } else { usbstack_text::folded(name) })
+    pub fn note_case(&mut self, name: &str) {
+        self.folded.entry(folded(name)).and_modify(|has_twin| *has_twin = true).or_default();
+    }
+
+    /// Whether this and another name that were noted differ only in case.
+    pub fn has_twin(&self, name: &str) -> bool {
+        self.folded.get(&folded(name)) == Some(&true)
     }
 
     /// The names given out in a folder that has been taken, kept for the next that merges with it.

@@ -57,6 +57,10 @@ pub trait Sink {
     }
     /// What has exactly this name, unless it is a folder.
     fn file(&self, folder: &Self::Folder, name: &str) -> Option<Entry>;
+    /// Whether this name is a link, a pipe or a device, which is no copy of a file.
+    fn is_special(&self, _folder: &Self::Folder, _name: &str) -> bool {
+        false
+    }
     /// Makes the folder, or opens it if it is there.
     fn make_folder(&self, parent: &Self::Folder, name: &str) -> Result<Self::Folder>;
     fn remove_empty_folder(&self, parent: &Self::Folder, name: &str) -> Result<()>;

@@ -136,3 +136,11 @@ fn a_hyphen_is_stdin_unless_a_file_has_that_name() {
         $USBSTACK cat ::/f | cmp - data; test "$($USBSTACK ls | xargs)" = 'empty f g'; fsck.exfat -n stick.img"#,
     );
 }
+
+#[test]
+fn update_takes_no_link_or_pipe_for_a_copy() {
+    let desk = Desk::holding(&[("linked", b"one"), ("piped", b"two")]);
+    desk.sh("mkdir out; ln -s nowhere out/linked; mkfifo out/piped; touch -hd tomorrow out/*
+        $USBSTACK cp -rn ::/ out; test -L out/linked -a -p out/piped
+        $USBSTACK cp -ru ::/ out; test -f out/linked -a -f out/piped; diff -r tree out");
+}

@@ -53,7 +53,7 @@ impl Local<'_> {
             let Err(error) = write::item(folder, &item, self.makes_holes) else { continue };
             self.has_lost_files.set(true);
             if ends_the_command(&error) {
-                return self.late_failure.set(self.report.rescue::<()>(path, Err(error)).err());
+                return self.late_failure.set(Some(self.report.end_at(path, error)));
             }
             self.report.problem_at(path, error);
         }
@@ -144,6 +144,10 @@ impl Sink for Local<'_> {
         Some(Entry { id: 0, name: name.into(), kind: EntryKind::File, size, attributes: Attributes::empty(), times })
     }
 
+    fn is_special(&self, folder: &TargetFolder, name: &str) -> bool {
+        folder.descriptor.stat_at(PathFlags::empty(), name).is_ok_and(|stat| stat.type_ != DescriptorType::RegularFile)
+    }
+
     fn remove_empty_folder(&self, parent: &TargetFolder, name: &str) -> Result<()> {
         self.flush()?;
         parent.descriptor.remove_directory_at(name).map_err(failure)
@@ -163,7 +167,8 @@ impl Sink for Local<'_> {
         let is_new = match parent.create_directory_at(name) {
             Ok(()) => true,
             Err(ErrorCode::Exist) => false,
-            Err(code) => return Err(failure(code)),
+            // A file that came before may have met the same fault.
+            Err(code) => return self.flush().and(Err(write::naming_failure(name, code))),
         };
         let explain = |error| match parent.stat_at(PathFlags::empty(), name).map(|stat| stat.type_) {
             Ok(DescriptorType::SymbolicLink) => ErrorKind::NotADirectory
@@ -185,7 +190,10 @@ impl Sink for Local<'_> {
             return self.flush().and_then(|()| write::file(&target.descriptor, name, times, self.makes_holes, fill));
         }
         let mut bytes = Vec::with_capacity(like.size as usize);
-        let other_name = fill(&mut |more| Ok(bytes.extend(more)))?;
+        let other_name = fill(&mut |more| {
+            bytes.extend(more);
+            Ok(())
+        })?;
         self.put(target, path, &Item { name: other_name.as_deref().unwrap_or(name), times, bytes: &bytes })
     }
 

@@ -1,12 +1,14 @@
 //! Making one local file. One that has been read whole is never deleted: a failing stick may not give it twice.
 
+use std::sync::Once;
 use std::time::Duration;
 
+use usbstack_app::complain;
 use usbstack_app::wasip2::clocks::wall_clock::Datetime;
 use usbstack_app::wasip2::filesystem::types::{
     Descriptor, DescriptorFlags, ErrorCode, NewTimestamp, OpenFlags, PathFlags,
 };
-use usbstack_storage::{Error, Result};
+use usbstack_storage::{Error, ErrorKind, Result};
 
 use super::failure;
 use crate::batch::{Item, Times};
@@ -14,6 +16,8 @@ use crate::copy::names::{Names, create_partial};
 use crate::copy::side::Fill;
 
 const LEAST_HOLE: usize = 4096;
+/// What FAT, exFAT and Windows allow in no name.
+const FORBIDDEN: [char; 8] = ['"', '*', ':', '<', '>', '?', '\\', '|'];
 
 pub fn has(folder: &Descriptor, name: &str) -> bool {
     folder.stat_at(PathFlags::empty(), name).is_ok()
@@ -27,7 +31,11 @@ pub fn set_times_by(
     let [accessed, modified] = times.map(|time| time.map(of).map_or(NewTimestamp::NoChange, NewTimestamp::Timestamp));
     match set(accessed, modified) {
         // Some shares and foreign file systems take files but no times. The data matters more.
-        Err(ErrorCode::NotPermitted | ErrorCode::Unsupported) => Ok(()),
+        Err(ErrorCode::NotPermitted | ErrorCode::Unsupported) => {
+            static TOLD: Once = Once::new();
+            TOLD.call_once(|| complain("warning: the target refuses to set times, so some copies have today's"));
+            Ok(())
+        }
         result => result.map_err(|code| failure(code).context("copied, but without its times")),
     }
 }
@@ -59,9 +67,19 @@ fn write_all(file: &Descriptor, makes_holes: bool, fill: Fill) -> Result<Option<
     })
 }
 
+/// Why a file or a folder cannot get `name`.
+pub fn naming_failure(name: &str, code: ErrorCode) -> Error {
+    match (code, name.matches(FORBIDDEN).next()) {
+        (ErrorCode::NoEntry | ErrorCode::Invalid | ErrorCode::IllegalByteSequence, Some(character)) => {
+            ErrorKind::InvalidName.because(format!("the target allows no {character} in a name"))
+        }
+        _ => failure(code),
+    }
+}
+
 /// Saves a whole file that cannot have its name, and says where.
 fn keep_aside(folder: &Descriptor, partial: String, name: &str, cause: Error) -> Error {
-    let substitute = Names::default().substitute(name, |name| has(folder, name));
+    let substitute = Names::default().substitute(&name.replace(FORBIDDEN, "_"), |name| has(folder, name));
     let renamed = folder.rename_at(&partial, folder, &substitute);
     cause.kind.because(format!("{cause}; copied as {}", if renamed.is_ok() { substitute } else { partial }))
 }
@@ -78,7 +96,7 @@ pub fn file(folder: &Descriptor, name: &str, times: Times, makes_holes: bool, fi
     let (other_name, timed) = timed.inspect_err(|_| _ = folder.unlink_file_at(&partial))?;
     let name = other_name.as_deref().unwrap_or(name);
     let named = folder.rename_at(&partial, folder, name);
-    named.map_err(|code| keep_aside(folder, partial, name, failure(code))).and(timed)
+    named.map_err(|code| keep_aside(folder, partial, name, naming_failure(name, code))).and(timed)
 }
 
 pub fn item(folder: &Descriptor, Item { name, times, bytes }: &Item, makes_holes: bool) -> Result<()> {
