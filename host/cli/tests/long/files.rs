@@ -110,3 +110,35 @@ fn fragmented_files_and_every_kind_of_name_at_every_cluster_size() {
         copies_out_identical(&desk);
     }
 }
+
+#[test]
+fn a_local_exfat_folder_gets_case_twins_and_forbidden_names_under_substitutes_even_with_update() {
+    let desk = Desk::exfat();
+    desk.sh("mkdir t; echo lower >t/readme; echo upper >t/README; echo colon >t/a:b; touch -d 2020-01-01 t/*
+        mke2fs -qt ext4 -d t source.img 8M >/dev/null");
+    for old in ["readme", "README"] {
+        with_exfat_fuse(
+            &desk,
+            &format!(
+                "rm -rf mnt/*; cp t/{old} mnt; ${{USBSTACK/stick.img/source.img}} cp -ru ::/ mnt 2>told && exit 1
+                grep -q 'differs only in case' told; grep -q 'allows no : in a name; copied as a_b~1' told
+                find mnt -type f -exec cat {{}} + | sort >copied"
+            ),
+        );
+        assert_eq!(desk.read("copied"), b"colon\nlower\nupper\n");
+    }
+}
+
+#[test]
+fn a_target_that_runs_out_of_inodes_has_every_file_before_the_one_that_is_named() {
+    let desk = Desk::exfat();
+    desk.sh("for folder in $(seq 10 29); do mkdir -p tree/$folder/empty; seq 100 | split -dl 1 - tree/$folder/; done
+        $USBSTACK cp -r tree/. ::/; $USBSTACK cp -rv ::/ all | cut -d\\' -f 2 | cut -c 4- >order; mkdir out");
+    for inodes in (150..1500).step_by(137) {
+        desk.sh(&format!(
+            "unshare -rm sh -c 'mount -t tmpfs -o nr_inodes={inodes} none out && ! $USBSTACK cp -r ::/ out 2>told && find out -printf %P\\\\n >made'
+            named=$(sed -nE 's|^usbstack: ::/(.*): no space left.*|\\1|p' told); test $(wc -l <told) = 1
+            test -z \"$(sed \"\\|^$named$|,\\$d\" order | grep -vxFf made)\""
+        ));
+    }
+}
