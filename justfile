@@ -62,6 +62,10 @@ test-compat:
 test-hid folder:
     USBSTACK_HID_DESCRIPTORS="$(realpath "$1")" cargo test {{ all }} --test real_descriptors
 
+# Test on a folder with SDL's mapping lines and the Luna's descriptor, and on the folder that test-hid takes
+test-pads folder descriptors:
+    USBSTACK_PADS="$(realpath "$1")" USBSTACK_HID_DESCRIPTORS="$(realpath "$2")" cargo test {{ all }} --test real_mappings
+
 # Check the names of other formats against blkid, on a folder of disk images that has them in other/*.xz
 test-signatures folder:
     USBSTACK_IMAGES="$(realpath "$1")" cargo test {{ all }} --test volumes -- --ignored signatures

@@ -16,6 +16,9 @@ pub const DISK: Application = Application { package: "usbstack:disk", takes: "bl
 pub const COPY_TARGET: Application = Application { package: "usbstack:copy-target", takes: "volume", gives: "run" };
 /// `gamepad`.
 pub const GAMEPAD: Application = Application { package: "usbstack:gamepad", takes: "gamepad", gives: "run" };
+/// `gamepad --learn`.
+pub const GAMEPAD_LEARN: Application =
+    Application { package: "usbstack:gamepad-learn", takes: "reports", gives: "run" };
 /// `serial`.
 pub const SERIAL: Application = Application { package: "usbstack:serial", takes: "serial", gives: "run" };
 

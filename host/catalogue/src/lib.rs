@@ -21,7 +21,7 @@ mod driver;
 mod kind;
 mod pattern;
 
-pub use chain::{COPY_TARGET, Chain, DISK, FILES, GAMEPAD, MOUNT, REPAIR, SERIAL};
+pub use chain::{COPY_TARGET, Chain, DISK, FILES, GAMEPAD, GAMEPAD_LEARN, MOUNT, REPAIR, SERIAL};
 pub use description::{Description, SECTION};
 pub use driver::{Driver, Origin, is_package_name, local_package};
 pub use kind::Kind;

@@ -11,7 +11,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use usbstack_backend::{Backend, Speed};
 use usbstack_emulator::gadget::{Isochronous, Loopback, SourceSink};
 use usbstack_emulator::pad::Pad;
-use usbstack_emulator::serial::Echo;
+use usbstack_emulator::serial::{Adapter, Echo};
 use usbstack_emulator::storage::{Fault, Medium, Stick};
 use usbstack_emulator::{Emulator, Parallel};
 
@@ -94,6 +94,16 @@ enum Kind {
     Serial,
     /// The same port, which keeps pausing
     SerialStalling,
+    /// An FTDI serial adapter that sends back what it gets
+    Ft232r,
+    /// The same, with two ports
+    Ft2232h,
+    /// A Silicon Labs serial adapter that sends back what it gets
+    Cp2102,
+    /// The same, with two ports
+    Cp2105,
+    /// A WCH serial adapter that sends back what it gets
+    Ch340,
     /// A test device that sends a pattern and swallows what it gets
     SourceSink,
     /// A test device that sends back what it gets
@@ -155,6 +165,11 @@ impl EmulateArgs {
                 Kind::Xinput => drop(bus.plug(Pad::xbox360().touring())),
                 Kind::Serial => drop(bus.plug(Echo::default())),
                 Kind::SerialStalling => drop(bus.plug(Echo::default().stalling(256 << 10, Duration::from_millis(25)))),
+                Kind::Ft232r => drop(bus.plug(Adapter::ft232r())),
+                Kind::Ft2232h => drop(bus.plug(Adapter::ft2232h())),
+                Kind::Cp2102 => drop(bus.plug(Adapter::cp2102())),
+                Kind::Cp2105 => drop(bus.plug(Adapter::cp2105())),
+                Kind::Ch340 => drop(bus.plug(Adapter::ch340())),
                 Kind::SourceSink => drop(bus.plug(SourceSink::default())),
                 Kind::Loopback => drop(bus.plug(Loopback::bulk())),
                 Kind::Isochronous => drop(bus.plug(Isochronous::default())),

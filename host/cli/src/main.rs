@@ -13,6 +13,7 @@ mod feed;
 mod frames;
 mod invocation;
 mod limits;
+mod mappings;
 mod pads;
 mod parts;
 mod ports;

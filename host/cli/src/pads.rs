@@ -6,6 +6,7 @@ use usbstack_classes::{BOOT_KEYBOARD, BOOT_MOUSE};
 
 use crate::context::Context;
 use crate::devices::interfaces;
+use crate::mappings::Mappings;
 
 /// What a device's standard descriptors show it to be, from most to least like a pad.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,6 +15,8 @@ pub enum Likeness {
     KnownHid,
     /// A transport for pads matches it.
     KnownOther,
+    /// A mapping line covers it. Xbox pads have lines too, and some have a HID interface that is not the pad.
+    Mapped,
     /// Only its report descriptor can tell, and reading that takes it from the system.
     UnknownHid,
     /// A keyboard or mouse with a further interface, most likely for media keys.
@@ -22,6 +25,13 @@ pub enum Likeness {
     Unknown,
     Boot,
     Other,
+}
+
+impl Likeness {
+    /// Whether the device is taken for a pad without being named.
+    pub fn is_known(self) -> bool {
+        self <= Self::Mapped
+    }
 }
 
 /// A transport, and above one for HID, the driver that reads its reports.
@@ -34,14 +44,21 @@ pub struct Drivers<'a> {
 impl Drivers<'_> {
     /// With the layers that the user has added.
     pub fn chain(self, context: &Context) -> Chain {
-        let layers = |kind, chain| context.parts.catalogue.of_kind(kind).fold(chain, Chain::driver);
-        let transport = Chain::new(self.transport.package());
-        let pad = match self.reader {
-            Some(reader) => layers(Kind::ReportsLayer, transport).driver(reader),
-            None => transport,
+        let pad = match self.reader.zip(self.reports(context)) {
+            Some((reader, reports)) => reports.driver(reader),
+            None => Chain::new(self.transport.package()),
         };
-        layers(Kind::GamepadLayer, pad)
+        with_layers(context, Kind::GamepadLayer, pad)
     }
+
+    /// The part of that which gives HID reports, if any does.
+    pub fn reports(self, context: &Context) -> Option<Chain> {
+        self.reader.map(|_| with_layers(context, Kind::ReportsLayer, Chain::new(self.transport.package())))
+    }
+}
+
+fn with_layers(context: &Context, kind: Kind, chain: Chain) -> Chain {
+    context.parts.catalogue.of_kind(kind).fold(chain, Chain::driver)
 }
 
 /// Every way in which the catalogue could drive a pad.
@@ -58,6 +75,7 @@ pub fn classify<'a>(
     context: &'a Context,
     device: &dyn Device,
     only: Option<&Driver>,
+    mappings: &Mappings,
 ) -> (Likeness, Option<Drivers<'a>>) {
     let transport = |kind| {
         let wanted = context
@@ -85,6 +103,7 @@ pub fn classify<'a>(
         (Some(transport), ..) if transport.is_added() => (Likeness::KnownOther, direct),
         (_, known @ Some(_), _) => (Likeness::KnownHid, known),
         (Some(_), ..) => (Likeness::KnownOther, direct),
+        (_, _, guess @ Some(_)) if mappings.cover(device.info().id()) => (Likeness::Mapped, guess),
         (_, _, guess @ Some(_)) => (if is_boot { Likeness::PartlyBoot } else { Likeness::UnknownHid }, guess),
         _ if direct.is_some() => (Likeness::Unknown, direct),
         _ => (if is_boot { Likeness::Boot } else { Likeness::Other }, None),

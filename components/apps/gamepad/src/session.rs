@@ -39,7 +39,12 @@ pub fn run(
     loop {
         let listed = driver.list_pads(&seen, wait_ms)?;
         let (usable, unknown): (Vec<Candidate>, _) = listed.iter().partition(|it| it.known || arguments.probe);
-        let Err(stop) = open(driver, &usable).and_then(|pad| follow(pad, arguments, &mut show, &mut note));
+        let Err(stop) = open(driver, &usable).and_then(|(pad, Candidate { device, known })| {
+            if !known {
+                note(&format!("no mapping line covers {}, so its layout is a guess", device.vid_pid()));
+            }
+            follow(pad, arguments, &mut show, &mut note)
+        });
         if arguments.options.no_wait || !matches!(stop, Stop::NoPad) {
             return Err(stop);
         }
@@ -59,11 +64,11 @@ pub fn run(
 const HANDOVER_MS: u32 = 250;
 
 /// The first candidate that is a pad. If none is, the error that says the most.
-fn open<G: Gamepad>(driver: &G, candidates: &[Candidate]) -> Result<G::Pad, Stop> {
+fn open<G: Gamepad>(driver: &G, candidates: &[Candidate]) -> Result<(G::Pad, Candidate), Stop> {
     let mut errors = Vec::new();
     for candidate in candidates {
         match driver.open(candidate.device.id, 0) {
-            Ok(pad) => return Ok(pad),
+            Ok(pad) => return Ok((pad, *candidate)),
             Err(error) if error.kind == ErrorKind::Interrupted => return Err(error.into()),
             Err(error) => errors.push(error),
         }

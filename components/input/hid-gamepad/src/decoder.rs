@@ -2,18 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use usbstack_input::{Buttons, ErrorKind, Result, State};
+use usbstack_input::{Buttons, Result, State};
+use usbstack_pad_mappings::Mapping;
 
-use crate::control::Control;
+use crate::blend::{Blend, Source};
+use crate::control::{Control, DPAD};
 use crate::descriptor::{Descriptor, Field};
-use crate::layout::Layout;
-use crate::{known, usage};
+use crate::element::{self, Element};
+use crate::wire::{Reading, Wire};
+use crate::{known, layout, mapped};
 
 /// The state of one pad, kept up from its reports.
 pub struct Decoder {
     descriptor: Descriptor,
     /// By report id.
     bindings: BTreeMap<u8, Bindings>,
+    blend: Blend,
     /// The trigger buttons that the pad has no switch for.
     without_switch: Buttons,
     /// The trigger buttons that have no axis behind them.
@@ -24,7 +28,9 @@ pub struct Decoder {
 #[derive(Default)]
 struct Bindings {
     switches: Vec<Switch>,
-    others: Vec<Binding>,
+    others: Vec<(Control, Element)>,
+    /// Most pads have none.
+    blended: Vec<Source>,
 }
 
 /// A button that is one bit, as most controls are.
@@ -34,40 +40,27 @@ struct Switch {
     extra_button: u32,
 }
 
-struct Binding {
-    control: Control,
-    /// An index into the descriptor's fields.
-    field: usize,
-    /// The element, or in an array the index that names the control.
-    position: u32,
-}
-
 impl Decoder {
+    /// By our table, or else the built-in mapping lines, or else a guess.
     /// `unrecognized` unless the descriptor has a Joystick or Game Pad application with some control.
     pub fn new(descriptor: &[u8], vendor: u16, product: u16) -> Result<Self> {
-        let id = format!("{vendor:04x}:{product:04x}");
-        let parsed = Descriptor::parse(descriptor);
-        let mut descriptor = parsed.map_err(|fault| ErrorKind::Malformed.because(format!("{id} has a {fault}")))?;
-        let not_a_pad = |why: &str| ErrorKind::Unrecognized.because(format!("{id} is not a gamepad: {why}"));
+        Self::with_mappings(descriptor, vendor, product, &[])
+    }
 
-        // An adapter for two players has an application for each. Taking both would mix them.
-        let is_pad = |application: &_| matches!(*application, usage::JOYSTICK | usage::GAME_PAD);
-        let Some(application) = descriptor.applications.iter().position(is_pad) else {
-            return Err(match descriptor.applications.first() {
-                Some(&other) => not_a_pad(&format!("it is {}", usage::describe(other))),
-                None => not_a_pad("its report descriptor has no application collection"),
-            });
-        };
-        let numbered = descriptor.numbered;
-        // Where reports have ids, a field from before the first id is in no report.
-        let ours = |field: &Field| field.application == application && numbered == (field.report_id != 0);
-        descriptor.fields.retain(|field| ours(field) && !field.relative);
-
-        let bindings = bind(&descriptor.fields, &known::model(vendor, product).unwrap_or(known::UNKNOWN));
-        if bindings.is_empty() {
-            return Err(not_a_pad("its report descriptor has no button, stick or hat"));
+    /// As [`new`](Self::new), but the usable lines for this pad among `mappings` come first.
+    pub fn with_mappings(descriptor: &[u8], vendor: u16, product: u16, mappings: &[Mapping]) -> Result<Self> {
+        let descriptor = element::pad_descriptor(descriptor, vendor, product)?;
+        let mut lines: Vec<_> = mappings.iter().filter(|line| line.covers(vendor, product)).cloned().collect();
+        let model = known::model(vendor, product);
+        if lines.is_empty() && model.is_none() {
+            lines = usbstack_pad_mappings::built_in(vendor, product);
         }
-        let has = |control| bindings.values().flatten().any(|binding| binding.control == control);
+        let by_line = mapped::wires(&lines, &descriptor, &format!("{vendor:04x}:{product:04x}"))?;
+        let wires = by_line.unwrap_or_else(|| layout::wires(model, &descriptor));
+        if wires.is_empty() {
+            return Err(element::not_a_pad(vendor, product, "its report descriptor has no button, stick or hat"));
+        }
+        let has = |control| wires.iter().any(|wire| wire.control == control);
         let (mut without_switch, mut without_axis) = (Buttons::empty(), Buttons::empty());
         for (button, axis) in
             [(Buttons::LEFT_TRIGGER, Control::LeftTrigger), (Buttons::RIGHT_TRIGGER, Control::RightTrigger)]
@@ -75,8 +68,8 @@ impl Decoder {
             without_switch.set(button, !has(Control::Button(button)));
             without_axis.set(button, !has(axis));
         }
-        let bindings = bindings.into_iter().map(|(id, all)| (id, Bindings::new(all, &descriptor.fields))).collect();
-        Ok(Self { descriptor, bindings, without_switch, without_axis, state: State::REST })
+        let (bindings, blend) = bind(wires, &descriptor.fields);
+        Ok(Self { descriptor, bindings, blend, without_switch, without_axis, state: State::REST })
     }
 
     /// Bytes in the device's longest input report.
@@ -86,23 +79,19 @@ impl Decoder {
 
     /// The new state, if the report changes it. A short or unknown report changes nothing.
     pub fn decode(&mut self, report: &[u8]) -> Option<State> {
-        let id = if self.descriptor.numbered { *report.first()? } else { 0 };
-        let report = report.get(..self.descriptor.input_lengths[usize::from(id)] as usize)?;
-        let (mut next, Bindings { switches, others }) = (self.state, self.bindings.get(&id)?);
+        let (id, report) = self.descriptor.identify(report)?;
+        let (mut next, Bindings { switches, others, blended }) = (self.state, self.bindings.get(&id)?);
         for &Switch { bit, button, extra_button } in switches {
             let is_down = report.get(bit as usize / 8).is_some_and(|byte| byte >> (bit % 8) & 1 == 1);
             next.buttons.set(button, is_down);
             next.extra_buttons = next.extra_buttons & !extra_button | if is_down { extra_button } else { 0 };
         }
-        for &Binding { control, field, position } in others {
-            let field = &self.descriptor.fields[field];
-            let value = if field.array {
-                let names_it = |element| field.logical.index(field.value(report, element)) == Some(position);
-                (0..field.count).any(names_it).into()
-            } else {
-                field.value(report, position)
-            };
-            control.set(&mut next, field, value);
+        for &(control, element) in others {
+            let field = &self.descriptor.fields[element.field];
+            control.set(&mut next, field, element.value(field, report));
+        }
+        if !blended.is_empty() {
+            self.blend.update(blended, &self.descriptor.fields, report, &mut next);
         }
         next.derive_trigger_buttons(self.without_switch);
         for (button, travel) in
@@ -117,38 +106,54 @@ impl Decoder {
 }
 
 impl Bindings {
-    fn new(all: Vec<Binding>, fields: &[Field]) -> Self {
-        let mut bindings = Self::default();
-        for binding in all {
-            let field = &fields[binding.field];
-            let switch = |button, extra_button| Switch { bit: field.offset + binding.position, button, extra_button };
-            match binding.control {
-                _ if field.array || field.size != 1 => bindings.others.push(binding),
-                Control::Button(button) => bindings.switches.push(switch(button, 0)),
-                Control::Extra(bit) => bindings.switches.push(switch(Buttons::empty(), 1 << bit)),
-                _ => bindings.others.push(binding),
-            }
+    fn add(&mut self, control: Control, element: Element, field: &Field) {
+        let switch = |button, extra_button| Switch { bit: field.offset + element.position, button, extra_button };
+        match control {
+            _ if field.array || field.size != 1 => self.others.push((control, element)),
+            Control::Button(button) => self.switches.push(switch(button, 0)),
+            Control::Extra(bit) => self.switches.push(switch(Buttons::empty(), 1 << bit)),
+            _ => self.others.push((control, element)),
         }
-        bindings
     }
 }
 
-/// At most one binding for each control in each report.
-fn bind(fields: &[Field], model: &known::Model) -> BTreeMap<u8, Vec<Binding>> {
-    let layout = Layout::new(model, fields);
-    let mut sources = BTreeMap::new();
-    for (index, field) in fields.iter().enumerate() {
-        for (position, control) in layout.controls(field) {
-            let source = sources.entry((field.report_id, control)).or_insert((index, position));
-            // Of an axis that is declared twice, the later is the real one. A second hat is another hat.
-            if control != Control::Hat {
-                *source = (index, position);
+type ByControl = BTreeMap<Control, Vec<Wire>>;
+
+/// Whether the wires come from one usage, once in each report that has it.
+fn has_one_source(wires: &[Wire]) -> bool {
+    let is_repeat = |one: &Element, next: &Element| one.usage == next.usage && one.report_id < next.report_id;
+    wires.iter().map(|wire| wire.element).is_sorted_by(is_repeat)
+}
+
+/// Takes the d-pad out of `controls` if it is just a hat, the right way up, and gives the hat's elements.
+fn take_hat(controls: &mut ByControl) -> Option<Vec<Element>> {
+    let elements = |wires: &[Wire]| Vec::from_iter(wires.iter().map(|wire| wire.element));
+    let hat = elements(controls.get(&Control::Button(DPAD[0])).filter(|wires| has_one_source(wires))?);
+    for (bit, direction) in (0..).zip(DPAD) {
+        let is_its_own = |wires: &&Vec<Wire>| wires.iter().all(|wire| wire.reading == Reading::Hat(1 << bit));
+        controls.get(&Control::Button(direction)).filter(is_its_own).filter(|wires| elements(wires) == hat)?;
+    }
+    controls.retain(|control, _| !DPAD.map(Control::Button).contains(control));
+    Some(hat)
+}
+
+/// Sorts the wires by report, and gives each the cheapest way to be read.
+fn bind(wires: Vec<Wire>, fields: &[Field]) -> (BTreeMap<u8, Bindings>, Blend) {
+    let mut controls = ByControl::new();
+    wires.into_iter().for_each(|wire| controls.entry(wire.control).or_default().push(wire));
+    let (mut bindings, mut blend) = (BTreeMap::<_, Bindings>::new(), Blend::default());
+    let mut plain = Vec::from_iter(take_hat(&mut controls).into_iter().flatten().map(|hat| (Control::Hat, hat)));
+    for (control, wires) in controls {
+        if has_one_source(&wires) && wires.iter().all(Wire::is_plain) {
+            plain.extend(wires.iter().map(|wire| (control, wire.element)));
+        } else {
+            for source in blend.add(&wires) {
+                bindings.entry(source.0.element.report_id).or_default().blended.push(source);
             }
         }
     }
-    let mut bindings = BTreeMap::<_, Vec<_>>::new();
-    for ((id, control), (field, position)) in sources {
-        bindings.entry(id).or_default().push(Binding { control, field, position });
+    for (control, element) in plain {
+        bindings.entry(element.report_id).or_default().add(control, element, &fields[element.field]);
     }
-    bindings
+    (bindings, blend)
 }

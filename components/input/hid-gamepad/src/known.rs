@@ -32,6 +32,10 @@ pub const NUMBERED: [Buttons; 13] = [
 pub const UNKNOWN: Model =
     Model { buttons: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13], first_extra: 14, rumble: None };
 
+/// The order in which Linux names a Game Pad's buttons.
+pub const LINUX: Model =
+    Model { buttons: [1, 2, 4, 5, 7, 8, 9, 10, 11, 12, 14, 15, 13], first_extra: 16, rumble: None };
+
 const WEST_FIRST: Model = Model { buttons: [2, 3, 1, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13], ..UNKNOWN };
 
 const STADIA: Model =

@@ -1,36 +1,51 @@
-//! Decides which control of the standard layout each usage is.
-
-use std::ops::RangeInclusive;
+//! Decides which control each usage is, for a pad in our table or one that nothing covers.
 
 use usbstack_input::Buttons;
 
-use crate::control::Control;
-use crate::descriptor::{Field, Usage};
-use crate::known::{Model, NUMBERED};
+use crate::control::{Control, DPAD};
+use crate::descriptor::{Descriptor, Field, Usage};
+use crate::element::{self, Element};
+use crate::known::{self, Model, NUMBERED};
 use crate::usage::*;
+use crate::wire::{Reading, Wire};
 
-/// Every usage that can be a control lies in one of these. They bound the work that a range of usages can ask for.
-const WANTED: [RangeInclusive<Usage>; 5] =
-    [X..=SELECT, DPAD_UP..=DPAD_LEFT, ACCELERATOR..=BRAKE, BUTTON_PAGE + 1..=BUTTON_PAGE + 64, AC_HOME..=AC_BACK];
-
-/// The field's usages that can be controls, each with its element or, in an array, its index.
-fn usages(field: &Field) -> impl Iterator<Item = (u32, Usage)> {
-    let limit = if field.array { u32::MAX } else { field.count };
-    let all = WANTED.into_iter().flat_map(|wanted| field.usages_in(wanted));
-    all.filter(move |(position, _)| *position < limit.into()).map(|(position, usage)| (position as u32, usage))
+/// With no `model`, the buttons are a guess.
+pub fn wires(model: Option<Model>, descriptor: &Descriptor) -> Vec<Wire> {
+    let elements = element::distinct(&descriptor.fields);
+    let layout = Layout::new(model.unwrap_or_else(|| guess(descriptor, &elements)), &descriptor.fields);
+    let mut wires = Vec::new();
+    for element in elements {
+        let mut connect = |reading, control| wires.push(Wire { element, reading, control, half: None });
+        match layout.control(element.usage) {
+            Some(Control::Hat) => {
+                (0..).zip(DPAD).for_each(|(bit, to)| connect(Reading::Hat(1 << bit), Control::Button(to)))
+            }
+            Some(control) if control.is_button() => connect(Reading::Switch, control),
+            Some(control) => connect(Reading::WHOLE_AXIS, control),
+            None => {}
+        }
+    }
+    wires
 }
 
-pub struct Layout<'a> {
-    model: &'a Model,
+/// Linux names a Game Pad's buttons 3 and 6 C and Z. A pad that leaves out just those was made for its numbering.
+fn guess(descriptor: &Descriptor, elements: &[Element]) -> Model {
+    let has = |number| elements.iter().any(|element| element.usage == BUTTON_PAGE + number);
+    if element::is_game_pad(descriptor) && has(4) && !has(3) && !has(6) { known::LINUX } else { known::UNKNOWN }
+}
+
+struct Layout {
+    model: Model,
     right_stick: [Usage; 2],
     triggers: Option<[Usage; 2]>,
 }
 
-impl<'a> Layout<'a> {
+impl Layout {
     /// Pads use Z and Rz for the right stick and Rx and Ry for the triggers, or the other way round.
     /// Either way the stick's pair is complete first.
-    pub fn new(model: &'a Model, fields: &[Field]) -> Self {
-        let axes: Vec<Usage> = fields.iter().filter(|field| !field.array).flat_map(usages).map(|it| it.1).collect();
+    fn new(model: Model, fields: &[Field]) -> Self {
+        let axes = element::declared(fields).filter_map(|(usage, element)| element.map(|_| usage));
+        let axes: Vec<Usage> = axes.filter(|usage| has_range(*usage)).collect();
         let position = |wanted| axes.iter().position(|usage| *usage == wanted);
         let complete_at = |[first, second]: [Usage; 2]| Some(position(first)?.max(position(second)?));
         let mut pairs = [[Z, RZ], [RX, RY]];
@@ -39,12 +54,6 @@ impl<'a> Layout<'a> {
         let pedals = position(BRAKE).or(position(ACCELERATOR)).map(|_| [BRAKE, ACCELERATOR]);
         // One axis alone is a throttle, or both triggers added up.
         Self { model, right_stick, triggers: pedals.or(complete_at(other).map(|_| other)) }
-    }
-
-    /// The field's controls, each with its element or, in an array, its index.
-    pub fn controls(&self, field: &Field) -> impl Iterator<Item = (u32, Control)> {
-        let all = usages(field).filter_map(|(position, usage)| Some((position, self.control(usage)?)));
-        all.filter(|(_, control)| control.is_button() || !field.array)
     }
 
     fn control(&self, usage: Usage) -> Option<Control> {

@@ -175,6 +175,37 @@ fn the_right_stick_is_the_pair_of_axes_that_is_complete_first() {
 }
 
 #[test]
+fn a_game_pad_that_skips_buttons_3_and_6_has_linuxs_numbering() {
+    let items = "05 09 19 01 29 02 19 04 29 05 19 07 29 10 15 00 25 01 75 01 95 0e 81 02";
+    let pressed = |application: &str, bit: u8| {
+        let mut pad = Decoder::new(&hex(&format!("05 01 09 {application} a1 01 {items} c0")), 0, 0).unwrap();
+        pad.decode(&(1u16 << bit).to_le_bytes()).unwrap()
+    };
+    let expected = "SOUTH EAST WEST NORTH LEFT_SHOULDER RIGHT_SHOULDER LEFT_TRIGGER RIGHT_TRIGGER BACK START GUIDE \
+        LEFT_STICK RIGHT_STICK";
+    for (bit, name) in (0..).zip(expected.split(' ')) {
+        assert_eq!(Some(pressed("05", bit).buttons), Buttons::from_name(name));
+    }
+    assert_eq!(pressed("05", 13).extra_buttons, 1);
+    assert_eq!(pressed("04", 2).buttons, Buttons::NORTH, "a Joystick's buttons have other names");
+}
+
+#[test]
+fn of_two_usages_for_one_control_neither_hides_the_other() {
+    let (button_13, home) = ("05 09 09 0d 15 00 25 01 75 08 95 01 81 02", "05 0c 0a 23 02 81 02");
+    let together = format!("{button_13} {home}");
+    assert_eq!(["01 00", "00 01", "01 01"].map(|report| state(&together, report).buttons), [Buttons::GUIDE; 3]);
+
+    let mut apart = pad(&format!("85 01 {button_13} 85 02 {home}"));
+    assert_eq!(apart.decode(&[2, 1]).unwrap().buttons, Buttons::GUIDE);
+    assert_eq!([[1, 0], [1, 1], [2, 0]].map(|report| apart.decode(&report)), [None; 3]);
+    assert_eq!(apart.decode(&[1, 0]), Some(State::REST));
+
+    let hat_and_down = format!("{HAT_FROM_ONE} 81 42 09 91 15 00 25 01 81 02");
+    assert_eq!(["05 00", "00 01"].map(|report| state(&hat_and_down, report).buttons), [Buttons::DPAD_DOWN; 2]);
+}
+
+#[test]
 fn a_trigger_is_both_a_button_and_an_axis_whichever_the_pad_has() {
     let analogue = state(&format!("05 02 {}", axes("c5 c4")), "10 40");
     assert_eq!((analogue.buttons, analogue.left_trigger), (Buttons::RIGHT_TRIGGER, 0x1010));

@@ -73,6 +73,17 @@ fn stadia_reports_of_either_firmware() {
 }
 
 #[test]
+fn the_guess_gets_the_stadias_standard_buttons_right() {
+    let pad = |vendor, product| Decoder::new(&dump("stadia"), vendor, product).unwrap();
+    // The four before these bits are buttons 17 to 20, which Linux has no names for.
+    for bit in 4..15 {
+        let report = [&[3, 8][..], &(1u16 << bit).to_le_bytes(), &[128; 4], &[0; 2]].concat();
+        let [guessed, known] = [pad(0, 0), pad(0x18d1, 0x9400)].map(|mut pad| pad.decode(&report).unwrap());
+        assert_eq!(guessed, known, "bit {bit}");
+    }
+}
+
+#[test]
 fn dualshock4_report_and_its_counter() {
     let mut report = padded("01 00 ff 80 80 22 09 15 00 c8", 64);
     assert_eq!(values("dualshock4", STICKS, &report), [0, 255, 128, 128]);
@@ -116,7 +127,7 @@ fn dragonrise_reports_and_its_wandering_byte() {
     let left_stick = Stick { x: -32767, y: -32767 };
     assert_eq!(
         pad.decode(&report),
-        Some(State { buttons: Buttons::SOUTH, left_stick, right_stick: nearly_centred, ..State::REST })
+        Some(State { buttons: Buttons::NORTH, left_stick, right_stick: nearly_centred, ..State::REST })
     );
     // Case 3.
     assert_eq!(pad.decode(&hex("7f 7f 85 7f 7f 0f 00 c0")).unwrap().right_stick, nearly_centred);

@@ -21,6 +21,7 @@ const ADVICE: &[(&str, &str)] = &[
         "run `usbstack repair` before you write to it again",
     ),
     ("this stack is read-only", "`usbstack compose --write` gives the wiring of one that is not"),
+    ("so its layout is a guess", "`usbstack gamepad --learn` makes one"),
     ("it needs repair before it takes writes", "run `usbstack repair`"),
 ];
 

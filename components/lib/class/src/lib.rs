@@ -14,7 +14,7 @@ pub use descriptors::descriptors_of;
 pub use failure::{Doing, Failure};
 pub use link::Link;
 pub use reader::Reader;
-pub use scan::{Filter, Found, Place, list};
+pub use scan::{Filter, Found, Place, list, list_where};
 pub use usbstack_usb as usb;
 
 /// Bytes in one packet of this endpoint (USB 2.0, 9.6.6). Never 0, whatever the device claims.

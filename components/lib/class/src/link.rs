@@ -38,6 +38,11 @@ impl<H: Host> Link<H> {
         Ok(Self { handle, found: Found::new(&device, place.interface), configuration, interface, host, device })
     }
 
+    /// The device descriptor.
+    pub fn descriptor(&self) -> &usb::DeviceDescriptor {
+        self.device.descriptor()
+    }
+
     /// `VID:PID`.
     pub fn id(&self) -> String {
         self.device.descriptor().id()

@@ -61,6 +61,21 @@ where
     Id: Copy + Into<Place>,
     Info: From<Found>,
 {
+    list_where(host, filter, |_| true, seen, wait_ms)
+}
+
+/// As [`list`], of those that are also `wanted`: for a driver that goes by a device's ids.
+pub fn list_where<Id, Info>(
+    host: &impl Host,
+    filter: Filter,
+    wanted: impl Fn(&Found) -> bool,
+    seen: &[Id],
+    wait_ms: u32,
+) -> Result<Vec<Info>, Failure>
+where
+    Id: Copy + Into<Place>,
+    Info: From<Found>,
+{
     let start = host.now();
     let mut waited = false;
     let mut seen: Vec<Place> = seen.iter().map(|&id| id.into()).collect();
@@ -70,7 +85,7 @@ where
             // One device with unreadable descriptors must not hide the others.
             let interfaces = configuration(&device).into_iter().flat_map(|configuration| configuration.interfaces);
             let accepted = interfaces.filter(|interface| accepts(filter, interface));
-            found.extend(accepted.map(|interface| Found::new(&device, interface.interface_number)));
+            found.extend(accepted.map(|interface| Found::new(&device, interface.interface_number)).filter(&wanted));
         }
         // Some systems give a device that comes back its old address.
         seen.retain(|place| found.iter().any(|found| found.place == *place));

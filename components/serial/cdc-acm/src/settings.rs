@@ -1,7 +1,8 @@
 //! The requests of PSTN 6.3. A device may refuse both.
 
 use usbstack_class::{Doing, Link};
-use usbstack_serial::{ControlLines, ErrorKind, LineCoding, Parity, Result, StopBits};
+use usbstack_serial::{ControlLines, ErrorKind, LineCoding, Result};
+use usbstack_serial_transport::{dtr_rts_bits, parity_code, stop_bits_code};
 use usbstack_usb::{Error, Handle, Host, Request, TransferSetup};
 use zerocopy::little_endian::U32;
 use zerocopy::{Immutable, IntoBytes};
@@ -24,26 +25,14 @@ pub fn set_line_coding<H: Host>(link: &Link<H>, coding: LineCoding) -> Result<()
     let LineCoding { baud: baud @ 1.., data_bits: data_bits @ (5..=8 | 16), parity, stop_bits } = coding else {
         return Err(ErrorKind::InvalidArgument.because("a line has a baud rate above 0, and 5 to 8 or 16 data bits"));
     };
-    let char_format = match stop_bits {
-        StopBits::One => 0,
-        StopBits::OneAndAHalf => 1,
-        StopBits::Two => 2,
-    };
-    let parity_type = match parity {
-        Parity::None => 0,
-        Parity::Odd => 1,
-        Parity::Even => 2,
-        Parity::Mark => 3,
-        Parity::Space => 4,
-    };
+    let (char_format, parity_type) = (stop_bits_code(stop_bits), parity_code(parity));
     let wire = WireCoding { dte_rate: baud.into(), char_format, parity_type, data_bits };
     set(link, "the baud rate and framing", SET_LINE_CODING, 0, wire.as_bytes())
 }
 
 /// PSTN 6.3.12.
 pub fn set_control_lines<H: Host>(link: &Link<H>, lines: ControlLines) -> Result<()> {
-    let value = u16::from(lines.contains(ControlLines::DTR)) | u16::from(lines.contains(ControlLines::RTS)) << 1;
-    set(link, "DTR and RTS", SET_CONTROL_LINE_STATE, value, &[])
+    set(link, "DTR and RTS", SET_CONTROL_LINE_STATE, dtr_rts_bits(lines), &[])
 }
 
 fn set<H: Host>(link: &Link<H>, what: &str, request: u8, value: u16, data: &[u8]) -> Result<()> {

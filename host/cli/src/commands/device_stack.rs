@@ -11,10 +11,10 @@ use crate::devices::DeviceArgs;
 use crate::emulate::Access;
 use crate::invocation::{Invocation, Usage};
 use crate::limits::LimitArgs;
-use crate::pads::{self, Likeness};
+use crate::mappings::Mappings;
 use crate::parts::{StackFile, Text};
 use crate::stick::{self, Wiring};
-use crate::{devices, ports};
+use crate::{devices, pads, ports};
 
 #[derive(clap::Args)]
 pub struct Which {
@@ -64,9 +64,10 @@ fn other_than_a_stick(context: &Context) -> Result<Option<StackFile>> {
     if !ports::all(context, &devices, None)?.is_empty() {
         return Ok(Some(ports::find(context, &devices)?.file));
     }
-    let pads = devices.list()?.into_iter().map(|device| pads::classify(context, &*device, None));
+    let mappings = Mappings::read(context, &[])?;
+    let pads = devices.list()?.into_iter().map(|device| pads::classify(context, &*device, None, &mappings));
     let pad = pads
-        .filter(|(likeness, _)| *likeness <= Likeness::KnownOther || context.devices.is_narrowed())
+        .filter(|(likeness, _)| likeness.is_known() || context.devices.is_narrowed())
         .min_by_key(|(likeness, _)| *likeness);
     let drivers = pad.and_then(|(_, drivers)| drivers);
     ensure!(

@@ -84,10 +84,7 @@ fn all() -> Vec<(Command, Action)> {
         ),
         (on_stick(command::<mount::Args>("mount", "Show a stick's files in a folder, until Ctrl-C")), mount::run),
         (
-            on_devices(command::<usbstack_gamepad_app::Options>(
-                "gamepad",
-                "Show a gamepad's buttons, sticks and triggers",
-            )),
+            on_devices(command::<gamepad::Args>("gamepad", "Show a gamepad's buttons, sticks and triggers")),
             gamepad::run,
         ),
         (

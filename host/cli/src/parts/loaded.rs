@@ -64,6 +64,15 @@ impl Loaded {
             && self.parts().iter().any(|part| !part.package.starts_with("usbstack:"))
     }
 
+    /// Whether that part, which takes settings when it is built in, is here and does.
+    pub fn has_settings_for(&self, package: &str) -> bool {
+        if let Content::Usual(usual) = &self.content {
+            return usual.packages().any(|own| own == package);
+        }
+        let parts = self.parts().iter().filter(|part| part.package == package);
+        parts.flat_map(|part| &part.imports).any(|import| import.power == Some(Power::Settings))
+    }
+
     pub fn imports(&self) -> impl Iterator<Item = &Import> {
         self.parts().iter().flat_map(|part| &part.imports)
     }

@@ -74,6 +74,8 @@ impl SettingArgs {
 
 pub struct Settings {
     values: BTreeMap<String, BTreeMap<String, String>>,
+    /// The command's own settings, which a part is free not to read, by package and key.
+    offered: RefCell<BTreeMap<(String, String), String>>,
     /// The packages that the user named for a secret. `None` is one that is still to be asked for.
     named: RefCell<BTreeMap<String, Option<Secret>>>,
     /// The key file that names no package.
@@ -145,6 +147,7 @@ impl Settings {
         let (keyless, derivations) = (RefCell::default(), flags.derivations);
         Ok(Self {
             values,
+            offered: RefCell::default(),
             named: named.into(),
             unnamed,
             was_unnamed_given: false.into(),
@@ -153,6 +156,16 @@ impl Settings {
             derivations,
             log: flags.log,
         })
+    }
+
+    /// What `--set` gave.
+    pub fn value(&self, package: &str, key: &str) -> Option<&str> {
+        self.values.get(package)?.get(key).map(String::as_str)
+    }
+
+    /// Gives this to the stacks that are composed from now on. Unlike `--set`, it need not reach any part.
+    pub fn offer(&self, package: &str, key: &str, value: String) {
+        self.offered.borrow_mut().insert((package.into(), key.into()), value);
     }
 
     /// Whether the user has given the package a secret, or said that it may ask.
@@ -232,6 +245,9 @@ impl Settings {
     ) -> Result<()> {
         let mut settings = PartSettings::default();
         settings.values = self.values.get(package).cloned().unwrap_or_default();
+        for ((_, key), value) in self.offered.borrow().iter().filter(|((owner, _), _)| owner == package) {
+            settings.values.insert(key.clone(), value.clone());
+        }
         settings.secret = self.secret(package)?;
         settings.computed = self.derivations.clone().filter(|_| settings.secret.is_some());
         if service == Service::Settings {

@@ -15,18 +15,18 @@ const CONNECTED: &str = r#"{"event":"connected","id":"18d1:9400","name":"Emulate
 const DISCONNECTED: &str = r#"{"event":"disconnected"}"#;
 
 /// Makes `usbstack gamepad FLAGS` commands that see this bus.
-fn served(bus: &Emulator) -> impl Fn(&str) -> Command + use<> {
+pub fn served(bus: &Emulator) -> impl Fn(&str) -> Command + use<> {
     let server = serve(bus.clone(), Log::default().options(None));
     move |flags| usbstack(format!("--remote {} gamepad {flags}", server.address()).split_whitespace())
 }
 
-fn with(pad: Pad) -> (impl Fn(&str) -> Command, Port<Pad>) {
+pub fn with(pad: Pad) -> (impl Fn(&str) -> Command, Port<Pad>) {
     let bus = Emulator::new();
     let port = bus.plug(pad);
     (served(&bus), port)
 }
 
-fn send(port: &Port<Pad>, report: Vec<u8>) {
+pub fn send(port: &Port<Pad>, report: Vec<u8>) {
     port.with(|pad| pad.push(Reply::Data(report)));
 }
 
@@ -113,6 +113,10 @@ fn an_unknown_pad_is_only_listed_until_it_is_named() {
 
     let running = Running::start(&mut gamepad("-d 1209:0001 --rumble"));
     assert_eq!(running.line(), "connected 1209:0001 Emulated gamepad");
+    assert_eq!(
+        running.complaint(),
+        "usbstack: no mapping line covers 1209:0001, so its layout is a guess; `usbstack gamepad --learn` makes one"
+    );
     assert_eq!(running.complaint(), "usbstack: 1209:0001 has no motors that the driver knows how to run");
     send(&port, vec![0, 255, 2]);
     assert_eq!(running.line(), "left -32767  32767  right      0      0  triggers     0     0 east");

@@ -5,15 +5,17 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use rustix::process::Signal;
-use usbstack_native_tests::usbip::eventually;
+use usbstack_backend::Speed;
+use usbstack_emulator::{Descriptors, Emulator, serial::Echo};
+use usbstack_native_tests::usbip::{Log, eventually, serve};
 use usbstack_testkit::{Run, Running, Terminal, noise};
 
 use crate::common::{monolith, usbstack};
 
-/// Sends `length` bytes through the device that keeps stalling, while the reader of stdout stalls too.
-fn echo(words: &[&str], length: usize) {
+/// Sends `length` bytes through an emulated device, while the reader of stdout keeps stalling.
+fn echo(device: &str, words: &[&str], length: usize) {
     let sent = noise(3, length);
-    let mut command = usbstack([&["--emulate", "serial-stalling"], words, &["--linger", "0.05"]].concat());
+    let mut command = usbstack([&["--emulate", device], words, &["--linger", "0.05"]].concat());
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let (mut stdin, mut stdout) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
     let mut received = Vec::new();
@@ -31,12 +33,12 @@ fn echo(words: &[&str], length: usize) {
 
 #[test]
 fn ten_megabytes_cross_an_echo_whose_readers_keep_stalling() {
-    echo(&["serial"], 10 << 20);
+    echo("serial-stalling", &["serial"], 10 << 20);
 }
 
 #[test]
 fn the_monolith_echoes_too() {
-    echo(&["run", "--allow", "1209:0005", &monolith("serial")], 1 << 20);
+    echo("serial-stalling", &["run", "--allow", "1209:0005", &monolith("serial")], 1 << 20);
 }
 
 #[test]
@@ -87,4 +89,34 @@ fn no_port_two_ports_and_bad_framing_are_explained() {
     let two = usbstack(["--emulate", "serial", "--emulate", "serial", "serial"]).fails(1);
     assert!(two.contains("1209:0005 at 1-1, 1209:0005 at 1-2"), "{two}");
     assert!(usbstack(["--emulate", "serial", "serial", "--framing", "8X1"]).fails(2).contains("as in 8N1"));
+}
+
+#[test]
+fn each_chip_gets_its_driver_and_echoes() {
+    for (device, port) in [("ft232r", "0"), ("ft2232h", "1"), ("cp2102", "0"), ("cp2105", "1"), ("ch340", "0")] {
+        echo(device, &["serial", "-b", "921600", "--port", port], 400_000);
+    }
+}
+
+#[test]
+fn a_rate_that_the_chip_lacks_ends_the_command() {
+    assert_eq!(
+        usbstack(["--emulate", "ft232r", "serial", "-b", "2500000"]).fails(1),
+        "usbstack: the FT232R cannot run at 2500000 baud: its nearest rate, 3000000, is more than 3% off\n"
+    );
+}
+
+#[test]
+fn an_adapter_that_we_cannot_drive_is_named() {
+    let bus = Emulator::new();
+    bus.plug(Echo::new(Descriptors::new(Speed::Full, 0x067b, 0x2303).interface(0, 0, [0xff, 0, 0])));
+    let server = serve(bus.clone(), Log::default().options(None));
+    let serial = || usbstack(["--remote", &server.address().to_string(), "serial", "--linger", "0"]);
+    let named = "usbstack: 067b:2303 at 1-1 is a Prolific PL2303 serial adapter, which no built-in driver takes\n";
+    assert_eq!(serial().fails(1), named);
+
+    // The user may have meant it, and not the one that works.
+    bus.plug(Echo::default());
+    let output = serial().output().unwrap();
+    assert_eq!((output.status.code(), &*output.stderr), (Some(0), named.as_bytes()));
 }

@@ -33,10 +33,11 @@ pub fn environment() -> [(&'static str, PathBuf); 2] {
     [("USBSTACK_CACHE", scratch("cache")), ("USBSTACK_DRIVERS", scratch("no-drivers"))]
 }
 
-/// The built command, with a compile cache that the tests share and no installed drivers.
+/// The built command, with a compile cache that the tests share, no installed drivers and no mapping lines.
 pub fn usbstack(arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
     let mut command = Command::new(BINARY);
     command.args(arguments).envs(environment());
+    command.env_remove("SDL_GAMECONTROLLERCONFIG").env_remove("SDL_GAMECONTROLLERCONFIG_FILE");
     command
 }
 

@@ -1,4 +1,6 @@
-//! An emulated serial port, of the CDC ACM class.
+//! Emulated serial ports: [`Echo`] is of the CDC ACM class, and an [`Adapter`] has a vendor's chip.
+
+mod adapter;
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -6,6 +8,7 @@ use std::time::{Duration, Instant};
 use usbstack_backend::{Setup, Speed, TransferKind::Interrupt};
 
 use crate::{Descriptors, Model, Reply, Token};
+pub use adapter::{Adapter, Uart};
 
 // CDC 1.2, 4.2 to 4.5: class, subclass and protocol.
 const COMMUNICATIONS_DEVICE: [u8; 3] = [0x02, 0, 0];
@@ -21,6 +24,12 @@ const UNION: u8 = 6;
 const NOTIFICATIONS: u8 = 0x83;
 /// Far less than a host may write at once, so a host that does not read while it writes gets stuck.
 const BUFFER: usize = 4096;
+
+/// As much of `data` as fits a buffer that already holds `held` bytes. Packets arrive whole.
+fn take_packets(data: &[u8], held: usize, packet: usize) -> &[u8] {
+    let room = BUFFER - held;
+    if data.len() <= room { data } else { &data[..room - room % packet] }
+}
 
 /// A port that sends back what it is sent.
 pub struct Echo {
@@ -149,9 +158,7 @@ impl Model for Echo {
         if let Some(until) = self.stall.as_ref().and_then(|stall| stall.until).filter(|until| token.now < *until) {
             return Reply::NakUntil(until);
         }
-        // Packets arrive whole.
-        let room = BUFFER - self.buffer.len();
-        let count = if data.len() <= room { data.len() } else { room - room % self.packet() };
+        let count = take_packets(data, self.buffer.len(), self.packet()).len();
         self.buffer.extend(&data[..count]);
         if let Some(stall) = &mut self.stall {
             stall.taken += count;

@@ -16,7 +16,7 @@ use usbstack_testkit::noise;
 const ACM: [u8; 3] = [2, 2, 1];
 const DATA: [u8; 3] = [0x0a, 0, 0];
 
-fn open<S: Serial>(driver: &S, timeout_ms: u32) -> Result<S::Port> {
+pub fn open<S: Serial>(driver: &S, timeout_ms: u32) -> Result<S::Port> {
     driver.open(driver.list_ports(&[], 0)?[0].id, timeout_ms)
 }
 
@@ -29,7 +29,7 @@ impl<F: FnMut() -> Input> Source for Polled<F> {
 }
 
 /// Gives what the application printed, and its remarks.
-fn run(
+pub fn run(
     driver: &impl Serial,
     flags: &str,
     poll: impl FnMut() -> Input,
@@ -40,7 +40,7 @@ fn run(
     Ok((out, notes))
 }
 
-fn once(bytes: &[u8]) -> impl FnMut() -> Input {
+pub fn once(bytes: &[u8]) -> impl FnMut() -> Input {
     let mut bytes = Some(bytes.to_vec());
     move || bytes.take().map_or(Input::End, Input::Bytes)
 }

@@ -52,6 +52,12 @@ impl Field {
         })
     }
 
+    /// Whether `value` says that the control has none.
+    #[inline(always)]
+    pub fn is_null(&self, value: i64) -> bool {
+        self.null_state && self.logical.index(value).is_none()
+    }
+
     /// The value of an element, which need not start or end on a byte (8.4). Bits past `report` read as 0.
     #[inline(always)]
     pub fn value(&self, report: &[u8], element: u32) -> i64 {

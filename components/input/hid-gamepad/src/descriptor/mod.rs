@@ -43,6 +43,13 @@ impl Descriptor {
         parser::parse(bytes)
     }
 
+    /// A report's id, and as much of the report as is declared. `None` if it is short.
+    #[inline(always)]
+    pub fn identify<'a>(&self, report: &'a [u8]) -> Option<(u8, &'a [u8])> {
+        let id = if self.numbered { *report.first()? } else { 0 };
+        Some((id, report.get(..self.input_lengths[usize::from(id)] as usize)?))
+    }
+
     pub fn longest_input(&self) -> u32 {
         self.input_lengths.into_iter().max().unwrap_or(0)
     }

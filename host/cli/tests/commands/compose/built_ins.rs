@@ -35,6 +35,7 @@ fn each_component_imports_only_what_its_job_needs() {
             "repair" => "arguments repair stderr stdout wall-clock",
             "list" => "arguments devices stderr stdout timer",
             "gamepad" => "arguments gamepad stderr stdout",
+            "gamepad-learn" => "arguments reports stderr stdout",
             "serial" => "arguments serial stderr stdin stdout",
             _ => name
                 .strip_prefix("count-")
