@@ -15,7 +15,7 @@ const CONNECTED: &str = r#"{"event":"connected","id":"18d1:9400","name":"Emulate
 const DISCONNECTED: &str = r#"{"event":"disconnected"}"#;
 
 /// Makes `usbstack gamepad FLAGS` commands that see this bus.
-pub fn served(bus: &Emulator) -> impl Fn(&str) -> Command + use<> {
+fn served(bus: &Emulator) -> impl Fn(&str) -> Command + use<> {
     let server = serve(bus.clone(), Log::default().options(None));
     move |flags| usbstack(format!("--remote {} gamepad {flags}", server.address()).split_whitespace())
 }

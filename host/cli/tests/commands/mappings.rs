@@ -2,12 +2,12 @@
 
 use std::process::Command;
 
-use usbstack_emulator::{Emulator, pad::Pad};
+use usbstack_emulator::pad::Pad;
 use usbstack_native_tests::input::JOYSTICK;
 use usbstack_testkit::{Run, Running};
 
 use crate::common::{Folder, usbstack};
-use crate::gamepad::{send, served, with};
+use crate::gamepad::{send, with};
 
 const UNKNOWN: &str = "03000000091200000100000000000000";
 const STADIA: &str = "03000000d11800000094000000000000";
@@ -21,7 +21,9 @@ fn first_button(vendor: u16, product: u16, configure: impl FnOnce(&mut Command) 
     let output = configure(&mut gamepad("--no-wait")).output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert_eq!(output.status.code(), Some(3), "{stderr}");
-    (stdout.lines().nth(1).and_then(|state| state.rsplit(' ').next()).unwrap_or_default().into(), stderr)
+    // The pad unplugs itself, which ends its USB/IP connection.
+    let said = stderr.split_inclusive('\n').filter(|line| !line.starts_with("usbstack: lost 1-1"));
+    (stdout.lines().nth(1).and_then(|state| state.rsplit(' ').next()).unwrap_or_default().into(), said.collect())
 }
 
 #[test]
@@ -91,9 +93,8 @@ fn a_stack_that_is_run_takes_lines_as_a_setting() {
 
 #[test]
 fn learn_prints_a_line_that_the_command_then_takes() {
-    let bus = Emulator::new();
-    let port = bus.plug(Pad::hid(0x1209, 1, JOYSTICK));
-    let mut running = Running::start(&mut served(&bus)("-d 1209:0001 --learn"));
+    let (gamepad, port) = with(Pad::hid(0x1209, 1, JOYSTICK));
+    let mut running = Running::start(&mut gamepad("-d 1209:0001 --learn"));
     assert!(running.complaint().starts_with("usbstack: learning Emulated gamepad"));
     for _ in 0..22 {
         let report = match running.complaint() {

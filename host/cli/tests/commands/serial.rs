@@ -101,8 +101,8 @@ fn each_chip_gets_its_driver_and_echoes() {
 #[test]
 fn a_rate_that_the_chip_lacks_ends_the_command() {
     assert_eq!(
-        usbstack(["--emulate", "ft232r", "serial", "-b", "2500000"]).fails(1),
-        "usbstack: the FT232R cannot run at 2500000 baud: its nearest rate, 3000000, is more than 3% off\n"
+        usbstack(["--emulate", "ft232r", "serial", "-b", "2600000"]).fails(1),
+        "usbstack: the FT232R cannot run at 2600000 baud: its nearest rate, 3000000, is more than 3% off\n"
     );
 }
 

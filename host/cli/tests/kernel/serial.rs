@@ -25,13 +25,11 @@ static GUEST: OneBoot = OneBoot::new(|| {
 fn a_megabyte_echoes_through_qemus_ft232() {
     let (guest, sent) = (GUEST.lock(), noise(1, 1_000_000));
     fs::write(guest.path("sent"), &sent).unwrap();
-    // Linux leaves XON and XOFF in force after any use.
     let script = r#"
-        port() { ls -d /sys/bus/usb/devices/$USB_LAB_FTDI:1.0/ttyUSB*; }
-        stty -F /dev/$(basename $(port)) ixon
         usbstack serial -d 0403:6001 -b 3000000 --linger 2 <sent >/run/received 2>/run/complaints
         cp /run/received received; cat /run/complaints
-        until_true port >/dev/null"#;
+        is_given_back() { test -d /sys/bus/usb/devices/$USB_LAB_FTDI:1.0/ttyUSB*; }
+        until_true is_given_back"#;
     assert_eq!(guest.sh(script).succeeds(), "");
     let received = fs::read(guest.path("received")).unwrap();
     assert_eq!(received.len(), sent.len());
