@@ -40,7 +40,7 @@ pub struct Mappings {
 fn read_file(path: &Path) -> Result<String> {
     let bytes = File::open(path).and_then(|file| read_at_most(file, MAX_FILE));
     let bytes = bytes.with_context(|| format!("cannot read the mappings in {}", path.display()))?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 impl Mappings {

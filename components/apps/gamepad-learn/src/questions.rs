@@ -87,7 +87,10 @@ impl<R: FnMut() -> Result<Values>, S: FnMut(&str)> Interview<'_, R, S> {
         loop {
             let gesture = self.watcher.gesture(self.skip, prefers_axis)?;
             match self.bindings.iter().find(|binding| overlap(binding.input, gesture.crossed())) {
-                _ if gesture.input == self.skip => return Ok(None),
+                _ if gesture.input == self.skip => {
+                    (self.say)("skipped");
+                    return Ok(None);
+                }
                 Some(taken) => (self.say)(&format!("that is {taken} already; {question}, or the south button to skip")),
                 None => return Ok(Some(gesture)),
             }

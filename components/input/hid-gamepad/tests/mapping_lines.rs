@@ -99,6 +99,7 @@ fn a_bad_line_is_numbered_and_explained() {
         ("é".repeat(16), "is not a GUID of 32 hex digits"),
         (with(""), "it maps no control"),
         (with("a"), "\"a\" is not a field, such as a:b0"),
+        ("03000000091200000100000000000000,a:b0,b:b1".into(), "\"a:b0\" stands where the pad's name must"),
         (with("jump:b0"), "\"jump\" is not a control"),
         (with("+a:b0"), "\"+a\" is not a control"),
         (with(&"a:b0,".repeat(1000)), "it is longer than 4096 bytes"),

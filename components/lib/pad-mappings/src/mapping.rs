@@ -52,7 +52,7 @@ pub struct Mapping {
 
 /// Each line that is not blank or a comment, with its number from 1.
 pub fn parse_lines(text: &str) -> impl Iterator<Item = (usize, Result<Mapping, BadLine>)> {
-    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
+    let lines = (1..).zip(text.lines().map(|line| line.trim_start_matches('\u{feff}').trim()));
     lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).map(|(number, line)| (number, line.parse()))
 }
 
@@ -120,6 +120,9 @@ impl FromStr for Mapping {
         }
         let mut fields = line.split(',').map(str::trim);
         let mut mapping = Self::of_guid(fields.next().unwrap_or_default(), fields.next().unwrap_or_default())?;
+        if mapping.name.split_once(':').is_some_and(|(key, value)| matches!(Binding::parse(key, value), Ok(Some(_)))) {
+            return Err(BadLine::quoting(&mapping.name, "stands where the pad's name must"));
+        }
         let mut hint = None;
         for field in fields.filter(|field| !field.is_empty()) {
             let field = field.replace(' ', "").to_ascii_lowercase();
@@ -127,7 +130,7 @@ impl FromStr for Mapping {
                 ("platform", "linux") => {}
                 ("platform", _) => mapping.unusable = Some("it is not for Linux, whose order of controls we follow"),
                 ("hint", value) => hint = Some(value.to_owned()),
-                ("crc" | "type" | "face" | "sdk>=" | "sdk<=", _) => {}
+                ("crc" | "type" | "face" | "steam" | "sdk>=" | "sdk<=", _) => {}
                 (key, value) => mapping.bindings.extend(Binding::parse(key, value)?),
             }
         }
