@@ -36,7 +36,7 @@ test-long: build
 
 # Test against a real Linux kernel in QEMU; the first run needs root or sudo, on Debian
 test-kernel *modules: build
-    @tools/need {{ disk_tools }} fusermount3:fuse3 rsync ip:iproute2 xorriso xz:xz-utils
+    @tools/need {{ disk_tools }} fusermount3:fuse3 rsync ip:iproute2 tcpdump editcap:wireshark-common xorriso xz:xz-utils
     tools/test-kernel "$@"
 
 # Test with wac, cargo-component, wit-bindgen and clang, which it installs outside the checkout

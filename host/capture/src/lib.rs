@@ -1,9 +1,11 @@
 //! Records a back end's traffic in a pcap file of Linux's usbmon format, which Wireshark decodes.
+//! A [`Replay`] makes devices of such a file.
 
 #![deny(missing_docs)]
 
 mod device;
 mod recorder;
+mod replay;
 mod usbmon;
 
 use std::fs::File;
@@ -16,6 +18,7 @@ use usbstack_backend::{Backend, Device, Result};
 
 use device::CapturedDevice;
 use recorder::Recorder;
+pub use replay::{Replay, ReplayError, Replayed};
 use usbmon::Writer;
 
 const FILE_HEADER_LENGTH: usize = 24;

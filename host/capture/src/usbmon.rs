@@ -8,34 +8,39 @@ use pcap_file::pcap::{PcapHeader, PcapPacket, PcapWriteError, PcapWriter};
 use pcap_file::{DataLink, Endianness};
 use usbstack_backend::{Completion, DeviceInfo, Error, Packet, Request, Result, SetupPacket, TransferKind};
 use zerocopy::little_endian::{I32, U16, U32, U64};
-use zerocopy::{FromZeros, Immutable, IntoBytes, transmute};
+use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, transmute};
 
 /// The largest USB event that Wireshark reads. Data past it is left out.
 const MAX_EVENT: usize = 128 << 20;
-const IN: u8 = 0x80;
+pub const IN: u8 = 0x80;
 /// In `setup_flag` and `data_flag`, where anything else says why the part is absent.
-const PRESENT: u8 = 0;
+pub const PRESENT: u8 = 0;
 const EINPROGRESS: i32 = 115;
+/// Values of `transfer_type`.
+pub const ISOCHRONOUS: u8 = 0;
+pub const INTERRUPT: u8 = 1;
+pub const CONTROL: u8 = 2;
+pub const BULK: u8 = 3;
 
 /// What the two events of one transfer have in common.
-#[derive(Clone, Copy, FromZeros, IntoBytes, Immutable)]
+#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 pub struct Header {
     id: U64,
-    event: u8,
-    transfer_type: u8,
-    endpoint: u8,
-    address: u8,
-    bus: U16,
-    setup_flag: u8,
+    pub event: u8,
+    pub transfer_type: u8,
+    pub endpoint: u8,
+    pub address: u8,
+    pub bus: U16,
+    pub setup_flag: u8,
     data_flag: u8,
     seconds: U64,
     microseconds: U32,
-    status: I32,
-    length: U32,
+    pub status: I32,
+    pub length: U32,
     captured_length: U32,
     /// Or, for isochronous transfers, the counts of failed packets and of all.
-    setup: [u8; 8],
+    pub setup: [u8; 8],
     interval: I32,
     start_frame: I32,
     transfer_flags: U32,
@@ -85,10 +90,10 @@ impl Writer {
         let transfer = Header {
             id: self.transfers.into(),
             transfer_type: match request.kind {
-                TransferKind::Isochronous => 0,
-                TransferKind::Interrupt => 1,
-                TransferKind::Control => 2,
-                TransferKind::Bulk => 3,
+                TransferKind::Isochronous => ISOCHRONOUS,
+                TransferKind::Interrupt => INTERRUPT,
+                TransferKind::Control => CONTROL,
+                TransferKind::Bulk => BULK,
             },
             endpoint: request.endpoint | if request.is_in() { IN } else { 0 },
             address: device.address,

@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Mutex, Once};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -14,6 +14,9 @@ use usbstack_emulator::pad::Pad;
 use usbstack_emulator::serial::Echo;
 use usbstack_emulator::storage::{Fault, Medium, Stick};
 use usbstack_emulator::{Emulator, Parallel};
+use usbstack_wasi_usb::Rule;
+
+use crate::replay::Playing;
 
 const DEFAULT_SECTOR_SIZE: u32 = 512;
 
@@ -37,6 +40,15 @@ pub struct EmulateArgs {
     /// The emulated stick's sector size [default: what the image states, or 512]
     #[arg(long, value_name = "BYTES", value_parser = sector_size())]
     stick_sector_size: Option<u32>,
+    /// The emulated stick's ids [default: 1209:0001]
+    #[arg(long, value_name = "VID:PID", value_parser = product)]
+    stick_id: Option<(u16, u16)>,
+    /// Use the devices in a usbmon capture, pcap or pcapng, in place of real ones
+    #[arg(long, value_name = "FILE")]
+    pub replay: Option<PathBuf>,
+    /// That of the bus that was made last.
+    #[arg(skip)]
+    playing: Arc<Mutex<Option<Playing>>>,
 }
 
 /// What a command wants of an image. One that is not opened for writing is a write-protected stick.
@@ -113,13 +125,25 @@ fn sector_size() -> impl TypedValueParser<Value = u32> {
     PossibleValuesParser::new(["512", "1024", "2048", "4096"]).try_map(|size| size.parse::<u32>())
 }
 
+fn product(text: &str) -> Result<(u16, u16), &'static str> {
+    let Ok(Rule::Product(vendor, product)) = text.parse() else {
+        return Err("expected VID:PID in hex, such as 0781:5581");
+    };
+    Ok((vendor, product))
+}
+
 impl EmulateArgs {
     pub fn of_image(image: PathBuf) -> Self {
         Self { image: vec![image], ..Self::default() }
     }
 
     pub fn is_given(&self) -> bool {
-        !self.image.is_empty() || !self.emulate.is_empty()
+        !self.image.is_empty() || !self.emulate.is_empty() || self.replay.is_some()
+    }
+
+    /// Fails if a driver departed from the capture of `--replay`.
+    pub fn finish_replay(&self) -> Result<()> {
+        self.playing.lock().unwrap().take().as_ref().map_or(Ok(()), Playing::finish)
     }
 
     /// `None` unless a flag asks for an emulated device.
@@ -133,11 +157,15 @@ impl EmulateArgs {
             ("--pace", self.pace),
             ("--stick-speed", self.stick_speed.is_some()),
             ("--stick-sector-size", self.stick_sector_size.is_some()),
+            ("--stick-id", self.stick_id.is_some()),
         ];
         for (flag, given) in stick_flags {
             ensure!(!given || !self.image.is_empty(), "{flag} is for an emulated stick; add -i IMAGE");
         }
-        let count = self.image.len() + self.emulate.len();
+        let playing = self.replay.as_deref().map(Playing::open).transpose()?;
+        let replayed = Vec::from_iter(playing.iter().flat_map(|playing| playing.replay.devices()));
+        *self.playing.lock().unwrap() = playing;
+        let count = self.image.len() + self.emulate.len() + replayed.len();
         ensure!(count <= Emulator::MAX_DEVICES, "a bus holds {} devices at most", Emulator::MAX_DEVICES);
         if !self.is_given() {
             return Ok(None);
@@ -160,6 +188,7 @@ impl EmulateArgs {
                 Kind::Isochronous => drop(bus.plug(Isochronous::default())),
             }
         }
+        replayed.into_iter().for_each(|device| drop(bus.plug(device)));
         // A paced stick keeps the bus's time by itself, and a fault must strike the same way in every run.
         let is_plain_stick = !self.image.is_empty() && !self.pace && self.fault.is_empty();
         Ok(Some(if is_plain_stick { Arc::new(Parallel(bus)) } else { Arc::new(bus) }))
@@ -179,6 +208,7 @@ impl EmulateArgs {
             Some(StickSpeed::Super) | None => Speed::Super,
         });
         stick.faults().clone_from(&self.fault);
+        let stick = self.stick_id.into_iter().fold(stick, |stick, (vendor, product)| stick.id(vendor, product));
         let stick = self.emulate.iter().fold(stick, |stick, kind| match kind {
             Kind::Uas => stick.uas(),
             Kind::UasOnly => stick.uas_only(),

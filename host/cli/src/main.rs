@@ -18,6 +18,7 @@ mod parts;
 mod ports;
 mod progress;
 mod remote;
+mod replay;
 mod runner;
 mod signals;
 mod staging;

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::thread;
+use std::time::Instant;
 
 use anyhow::{Context as _, Result};
 use usbstack_runtime::wasmtime::component::Instance;
@@ -96,12 +97,13 @@ impl Runner {
         let mut started = self.start(stack, devices, io)?;
         let Started { sandbox, instance, .. } = &mut started;
         let command = sandbox.command(instance).with_context(|| format!("cannot run {}", stack.name))?;
+        let start = Instant::now();
         let status = match sandbox.run(&command) {
             Ok(FAILURE) if sandbox.stop().requested() => failure::interrupted(),
             Ok(status) => status,
             Err(error) => trap::report(&error),
         };
-        stats::print(stack, sandbox, instance);
+        stats::print(stack, sandbox, instance, start);
         Ok(status)
     }
 
@@ -118,6 +120,7 @@ impl Runner {
         let Started { mut sandbox, instance, signals } = self.start(stack, devices, io)?;
         drop(signals);
         let command = sandbox.command(&instance).with_context(|| format!("cannot run {}", stack.name))?;
+        let start = Instant::now();
         let (status, own) = thread::scope(|scope| {
             let running = scope.spawn(|| {
                 let status = sandbox.run(&command).unwrap_or_else(|error| trap::report(&error));
@@ -126,7 +129,7 @@ impl Runner {
             });
             (work(), running.join().unwrap_or(FAILURE))
         });
-        stats::print(stack, &mut sandbox, &instance);
+        stats::print(stack, &mut sandbox, &instance, start);
         Ok(status?.max(own))
     }
 

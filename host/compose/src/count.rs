@@ -7,7 +7,7 @@ use crate::wiring::{Instance, Wire, Wiring};
 use crate::{Composer, Link, name};
 
 /// What every counter exports.
-const COUNTS: &str = "counts";
+const EXPORTS: [&str; 2] = ["counts", "times"];
 
 /// The stack's links. With `counters`, each that has a counter among its built-ins gets one.
 pub fn links(counters: Option<&Composer>, graph: &mut CompositionGraph, wiring: &Wiring) -> Vec<Link> {
@@ -15,13 +15,15 @@ pub fn links(counters: Option<&Composer>, graph: &mut CompositionGraph, wiring: 
     for user in &wiring.0 {
         for wire in &user.wires {
             let Some(supplier) = wire.link(graph).filter(|_| !user.follows_volume(wire)) else { continue };
-            let export = format!("link{}-{COUNTS}", links.len());
-            let counted = counters.and_then(|composer| insert(composer, graph, user, wire, &export));
+            let exports = EXPORTS.map(|export| format!("link{}-{export}", links.len()));
+            let counted = counters.and_then(|composer| insert(composer, graph, user, wire, &exports));
+            let [counter, timer] = exports.map(|export| counted.map(|()| export));
             links.push(Link {
                 supplier: wiring.0[supplier].name.clone(),
                 user: user.name.clone(),
                 interface: name::short(wire.interface().unwrap_or(&wire.import)).into(),
-                counter: counted.map(|()| export),
+                counter,
+                timer,
             });
         }
     }
@@ -29,14 +31,20 @@ pub fn links(counters: Option<&Composer>, graph: &mut CompositionGraph, wiring: 
 }
 
 /// Leaves the link as it was unless it gives `Some`.
-fn insert(composer: &Composer, graph: &mut CompositionGraph, user: &Instance, wire: &Wire, export: &str) -> Option<()> {
+fn insert(
+    composer: &Composer,
+    graph: &mut CompositionGraph,
+    user: &Instance,
+    wire: &Wire,
+    exports: &[String; 2],
+) -> Option<()> {
     let interface = wire.interface()?;
-    if graph.get_export(export).is_some() || lends_its_types(graph, interface) {
+    if exports.iter().any(|export| graph.get_export(export).is_some()) || lends_its_types(graph, interface) {
         return None;
     }
     let package = register(composer, graph, interface)?;
     let counter = graph.instantiate(package);
-    let Some((output, counts)) = connect(graph, package, counter, user, wire) else {
+    let Some(output) = connect(graph, package, counter, user, wire) else {
         graph.remove_node(counter);
         return None;
     };
@@ -47,7 +55,10 @@ fn insert(composer: &Composer, graph: &mut CompositionGraph, user: &Instance, wi
         graph.remove_node(counter);
         return None;
     }
-    graph.export(counts, export).ok()
+    EXPORTS.iter().zip(exports).try_for_each(|(own, export)| {
+        let function = graph.alias_instance_export(counter, own).ok()?;
+        graph.export(function, export).ok()
+    })
 }
 
 /// A counter has resources of its own, which would not fit another interface that uses the original's.
@@ -80,7 +91,7 @@ fn connect(
     counter: NodeId,
     user: &Instance,
     wire: &Wire,
-) -> Option<(NodeId, NodeId)> {
+) -> Option<NodeId> {
     let interface = wire.interface()?;
     graph.set_instantiation_argument(counter, interface, wire.argument?).ok()?;
     for other in user.wires.iter().filter(|other| other.import != interface) {
@@ -90,5 +101,5 @@ fn connect(
             graph.set_instantiation_argument(counter, &other.import, argument).ok()?;
         }
     }
-    Some((graph.alias_instance_export(counter, interface).ok()?, graph.alias_instance_export(counter, COUNTS).ok()?))
+    graph.alias_instance_export(counter, interface).ok()
 }

@@ -23,6 +23,9 @@ pub struct Link {
     /// If it is counted, the name of the stack's export `func() -> tuple<u64, u64, u64>`,
     /// which gives its calls, its data bytes copied by value and its data bytes handed off.
     pub counter: Option<String>,
+    /// If it is counted, the name of the stack's export `func() -> tuple<u64, u64>`, which gives the nanoseconds
+    /// that its calls took, and those that were spent on reading the clock for them.
+    pub timer: Option<String>,
 }
 
 impl Stack {

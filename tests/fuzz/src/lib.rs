@@ -4,6 +4,7 @@ mod formats;
 mod images;
 #[path = "../../../components/storage/partition/tests/harness/mod.rs"]
 mod partition_harness;
+mod replay;
 
 use usbstack_backend::Configuration;
 use usbstack_emulator::Model;
@@ -30,6 +31,8 @@ pub const TARGETS: &[Target] = &[
     Target { name: "luks", run: |input| formats::run(Format::Luks, input), seed: || vec![0; 17] },
     Target { name: "bitlocker", run: |input| formats::run(Format::BitLocker, input), seed: || vec![0; 17] },
     Target { name: "hid", run: usbstack_hid_gamepad::fuzz, seed: hid_seed },
+    Target { name: "replay", run: replay::run, seed: replay::pcap },
+    Target { name: "replay-pcapng", run: replay::run, seed: replay::pcapng },
     Target { name: "usbip-server", run: usbip::server, seed: usbip::server_seed },
     Target { name: "usbip-client", run: usbip::client, seed: usbip::client_seed },
 ];

@@ -1,4 +1,4 @@
-//! Sends the records of the `log` crate to `wasi:logging`. Only a component can call this.
+//! Sends the records of the `log` crate, and panics, to `wasi:logging`. Only a component can call this.
 //!
 //! A driver's library logs with `log::warn!` and the like, and its `component.rs` calls [`to_host`].
 
@@ -36,8 +36,15 @@ impl log::Log for Host {
     fn flush(&self) {}
 }
 
-/// Starts passing records on. Later calls do nothing.
+/// A trap carries no text, so the host keeps this message to explain the one that follows.
+fn log_panic(panic: &std::panic::PanicHookInfo<'_>) {
+    let place = panic.location().map(ToString::to_string).unwrap_or_default();
+    logging::log(Level::Critical, "panic", &format!("{place}: {}", panic.payload_as_str().unwrap_or_default()));
+}
+
+/// Starts passing records and panics on. Later calls do nothing.
 pub fn to_host() {
+    std::panic::set_hook(Box::new(log_panic));
     _ = log::set_logger(&Host);
     log::set_max_level(log::LevelFilter::Trace);
 }

@@ -1,10 +1,10 @@
-//! The interposers that `--stats` puts on a link. Each passes every call on, and exports what it counted.
+//! The interposers that `--stats` puts on a link. Each passes every call on, and exports what it counted and timed.
 
 /// Methods that carry no data.
 macro_rules! calls {
     ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
         fn $name(&mut self, $($argument: $type),*) -> Result<$result> {
-            crate::call(self.0.$name($($argument),*))
+            crate::call(|| self.0.$name($($argument),*))
         }
     )*};
 }
@@ -15,9 +15,15 @@ mod storage;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use wasip2::clocks::monotonic_clock::now;
+
+/// Enough that a coarse clock still shows their cost.
+const TRIAL_READINGS: u64 = 1000;
+
 static CALLS: AtomicU64 = AtomicU64::new(0);
 static COPIED: AtomicU64 = AtomicU64::new(0);
 static HANDED_OFF: AtomicU64 = AtomicU64::new(0);
+static NANOSECONDS: AtomicU64 = AtomicU64::new(0);
 
 /// A driver, or something that it opened, with its calls counted.
 #[derive(Default)]
@@ -32,6 +38,8 @@ pub mod bindings {
             world counter {
                 /// Calls, data bytes copied by value, and data bytes handed off.
                 export counts: func() -> tuple<u64, u64, u64>;
+                /// Nanoseconds in the calls, and those that reading the clock for them took.
+                export times: func() -> tuple<u64, u64>;
             }",
         pub_export_macro: true,
     });
@@ -44,6 +52,12 @@ impl bindings::Guest for Counter {
     fn counts() -> (u64, u64, u64) {
         (CALLS.load(Relaxed), COPIED.load(Relaxed), HANDED_OFF.load(Relaxed))
     }
+
+    fn times() -> (u64, u64) {
+        let start = now();
+        let end = (0..TRIAL_READINGS).fold(start, |_, _| now());
+        (NANOSECONDS.load(Relaxed), 2 * CALLS.load(Relaxed) * (end - start) / TRIAL_READINGS)
+    }
 }
 
 #[macro_export]
@@ -54,8 +68,11 @@ macro_rules! export_counts {
     };
 }
 
-/// Counts the call that gave `result`.
-fn call<T>(result: T) -> T {
+/// Makes a call, and counts and times it.
+fn call<T>(below: impl FnOnce() -> T) -> T {
+    let start = now();
+    let result = below();
+    NANOSECONDS.fetch_add(now() - start, Relaxed);
     CALLS.fetch_add(1, Relaxed);
     result
 }
@@ -65,6 +82,6 @@ fn copied(bytes: usize) {
 }
 
 /// Counts a call that gives plain bytes.
-fn received<E>(result: Result<Vec<u8>, E>) -> Result<Vec<u8>, E> {
-    call(result.inspect(|bytes| copied(bytes.len())))
+fn received<E>(below: impl FnOnce() -> Result<Vec<u8>, E>) -> Result<Vec<u8>, E> {
+    call(below).inspect(|bytes| copied(bytes.len()))
 }

@@ -8,13 +8,14 @@ use usbstack_storage::{
 use crate::{Counted, HANDED_OFF, call, copied};
 
 /// Counts a read, and its bytes by the form that they came in.
-fn read<T>(result: Result<Chunk<T>>) -> Result<Chunk<T>> {
+fn read<T>(below: impl FnOnce() -> Result<Chunk<T>>) -> Result<Chunk<T>> {
+    let result = call(below);
     match &result {
         Ok(chunk @ (Chunk::Bytes(_) | Chunk::Lines(_))) => copied(chunk.len() as usize),
         Ok(Chunk::Held { length, .. }) => _ = HANDED_OFF.fetch_add((*length).into(), Relaxed),
         Ok(Chunk::Zeros(_)) | Err(_) => {}
     }
-    call(result)
+    result
 }
 
 /// Counts a write's bytes. Zeros cross as a number.
@@ -31,11 +32,11 @@ impl<B: Block> Block for Counted<B> {
     type Disk = Counted<B::Disk>;
 
     fn list_disks(&self, selector: Selector) -> Result<Vec<DiskInfo>> {
-        call(self.0.list_disks(selector))
+        call(|| self.0.list_disks(selector))
     }
 
     fn open(&self, id: DiskId, options: OpenOptions) -> Result<Self::Disk> {
-        call(self.0.open(id, options).map(Counted))
+        call(|| self.0.open(id, options).map(Counted))
     }
 }
 
@@ -43,11 +44,11 @@ impl<D: Disk> Disk for Counted<D> {
     type Transfer = D::Transfer;
 
     fn info(&self) -> DiskInfo {
-        call(self.0.info())
+        call(|| self.0.info())
     }
 
     fn read(&mut self, offset: u64, length: u32, form: Form, next: &[Extent]) -> Result<Chunk<D::Transfer>> {
-        read(self.0.read(offset, length, form, next))
+        read(|| self.0.read(offset, length, form, next))
     }
 
     fn write(&mut self, offset: u64, data: &Payload) -> Result<()> {
@@ -55,7 +56,7 @@ impl<D: Disk> Disk for Counted<D> {
     }
 
     fn write_parcel(&mut self, offset: u64, data: &Parcel) -> Result<()> {
-        call(self.0.write_parcel(offset, sent(data)))
+        call(|| self.0.write_parcel(offset, sent(data)))
     }
 
     fn command_cost(&self) -> u32 {
@@ -72,11 +73,11 @@ impl<V: Volume> Volume for Counted<V> {
     type FileSystem = Counted<V::FileSystem>;
 
     fn open(&self, selector: Selector, options: OpenOptions) -> Result<Self::FileSystem> {
-        call(self.0.open(selector, options).map(Counted))
+        call(|| self.0.open(selector, options).map(Counted))
     }
 
     fn format(&self, selector: Selector, options: &FormatOptions) -> Result<()> {
-        call(self.0.format(selector, options))
+        call(|| self.0.format(selector, options))
     }
 }
 
@@ -84,7 +85,7 @@ impl<F: FileSystem> FileSystem for Counted<F> {
     type Transfer = F::Transfer;
 
     fn info(&self) -> VolumeInfo {
-        call(self.0.info())
+        call(|| self.0.info())
     }
 
     fn read(
@@ -95,15 +96,17 @@ impl<F: FileSystem> FileSystem for Counted<F> {
         form: Form,
         next: &[FileRange],
     ) -> Result<Chunk<F::Transfer>> {
-        read(self.0.read(file, offset, length, form, next))
+        read(|| self.0.read(file, offset, length, form, next))
     }
 
     fn read_merged(&mut self, range: FileRange, form: Form, next: &[FileRange]) -> Result<Merged<F::Transfer>> {
         let mut places = Vec::new();
-        let chunk = read(self.0.read_merged(range, form, next).map(|merged| {
-            places = merged.places;
-            merged.chunk
-        }))?;
+        let chunk = read(|| {
+            self.0.read_merged(range, form, next).map(|merged| {
+                places = merged.places;
+                merged.chunk
+            })
+        })?;
         Ok(Merged { chunk, places })
     }
 
@@ -112,7 +115,7 @@ impl<F: FileSystem> FileSystem for Counted<F> {
     }
 
     fn write_parcel(&mut self, file: EntryId, offset: u64, data: &Parcel) -> Result<()> {
-        call(self.0.write_parcel(file, offset, sent(data)))
+        call(|| self.0.write_parcel(file, offset, sent(data)))
     }
 
     calls! {

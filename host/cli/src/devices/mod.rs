@@ -98,7 +98,7 @@ impl DeviceArgs {
             return Ok(backend.clone());
         }
         let backend: Arc<dyn Backend> = match (self.emulate.backend(access)?, self.remote.backend()?) {
-            (Some(_), Some(_)) => bail!("--remote cannot be combined with -i or --emulate"),
+            (Some(_), Some(_)) => bail!("--remote cannot be combined with -i or --emulate, or with --replay"),
             (Some(backend), None) | (None, Some(backend)) => backend,
             (None, None) => Arc::new(Libusb::new().context("cannot start libusb")?),
         };
@@ -119,8 +119,9 @@ impl DeviceArgs {
         Ok(self.recording.get_or_init(|| Arc::new(capture)).clone())
     }
 
-    /// Fails if `--capture` could not write everything.
+    /// Fails if a driver departed from `--replay`, or `--capture` could not write everything.
     pub fn finish_capture(&self) -> Result<()> {
+        self.emulate.finish_replay()?;
         let Some((path, recording)) = self.capture.as_ref().zip(self.recording.get()) else { return Ok(()) };
         // Not as a source: a closed pipe would pass for stdout's, which is no failure.
         recording.finish().map_err(|error| anyhow!("the capture in {} is incomplete: {error}", path.display()))
@@ -138,7 +139,8 @@ impl DeviceArgs {
     }
 
     fn images(&self) -> impl Iterator<Item = InUse<'_>> {
-        self.emulate.image.iter().map(|path| (staging::IMAGE, path.as_path()))
+        let replayed = self.emulate.replay.as_deref().map(|path| ("replayed capture", path));
+        self.emulate.image.iter().map(|path| (staging::IMAGE, path.as_path())).chain(replayed)
     }
 
     /// The only one of `found`. `kind` is what messages call it, such as "stick".

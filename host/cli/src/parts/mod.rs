@@ -41,7 +41,7 @@ pub struct PartArgs {
     trust: Vec<String>,
     #[command(flatten)]
     pub settings: SettingArgs,
-    /// Afterwards, print what crossed each link
+    /// Afterwards, print what crossed each link, and the time in each part
     #[arg(long)]
     stats: bool,
 }

@@ -16,13 +16,15 @@ use zeroize::Zeroizing;
 
 use super::file::read_at_most;
 use crate::invocation::Usage;
-use crate::{complain, complain_once, signals, terminal};
+use crate::{complain, complain_once, signals, terminal, trap};
 
 /// As in cryptsetup.
 const MAX_KEY_FILE: ByteSize = ByteSize::mib(8);
 /// Where a part finds its secret.
 const SECRET_KEYS: [&str; 2] = ["key", "key-hex"];
 const MAX_LOGGED_CHARACTERS: usize = 4096;
+/// The context of the critical message in which a part says why it is about to trap.
+const PANIC: &str = "panic";
 
 type Secret = Arc<Zeroizing<Vec<u8>>>;
 
@@ -241,10 +243,12 @@ impl Settings {
         if self.log && settings.secret.is_some() {
             complain_once(format!("what {package} logs is withheld, since it holds a secret"));
         }
-        let (is_shown, package) = (self.log && settings.secret.is_none(), package.to_owned());
-        let shows_warnings = is_ours && settings.secret.is_none();
+        let (may_speak, package) = (settings.secret.is_none(), package.to_owned());
+        let (is_shown, shows_warnings) = (self.log && may_speak, is_ours && may_speak);
         services.add_log(import, move |level, context, message| {
-            if shows_warnings && matches!(level, LogLevel::Warn) {
+            if (level, context) == (LogLevel::Critical, PANIC) {
+                trap::note_panic(&package, may_speak.then_some(&format!("{message:.MAX_LOGGED_CHARACTERS$}")));
+            } else if shows_warnings && matches!(level, LogLevel::Warn) {
                 complain_once(format!("warning: {message}"));
             } else if is_shown {
                 let text = if context.is_empty() { message.into() } else { format!("{context}: {message}") };

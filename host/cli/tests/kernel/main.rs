@@ -11,6 +11,7 @@ mod lab;
 mod libusb;
 mod merging;
 mod mount;
+mod replay;
 mod uas;
 mod usbip;
 mod volumes;

@@ -1,3 +1,5 @@
+use std::time::Instant;
+
 use anyhow::{Context as _, Result};
 use usbstack_catalogue::MOUNT;
 use usbstack_mount::{Event, Mount, Options};
@@ -22,7 +24,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Status> {
     let loaded = context.parts.load(file)?;
     let Started { mut sandbox, instance, signals: opening } =
         context.runner.start(&loaded, &stick.granted(), Io::new(&[]))?;
-    let stop = sandbox.stop();
+    let (stop, start) = (sandbox.stop(), Instant::now());
     let stack = Stack::new(sandbox.store(), &instance).map_err(anyhow::Error::from);
     let stack = (stack.context("cannot mount the stack")?, names::Stack::new(sandbox.store(), &instance).ok());
     let volume = match StackVolume::open(sandbox, stack, selector, context.disk.options(args.write)) {
@@ -45,7 +47,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Status> {
         _ => {}
     });
     let (mut sandbox, trapped) = volume.close();
-    stats::print(&loaded, &mut sandbox, &instance);
+    stats::print(&loaded, &mut sandbox, &instance, start);
     drop(sandbox);
     match (outcome, trapped) {
         (Err(error), Some(status)) => {

@@ -36,9 +36,9 @@ fn each_component_imports_only_what_its_job_needs() {
             "list" => "arguments devices stderr stdout timer",
             "gamepad" => "arguments gamepad stderr stdout",
             "serial" => "arguments serial stderr stdin stdout",
-            _ => name
-                .strip_prefix("count-")
-                .unwrap_or_else(|| panic!("say here what {name} may import: {}", reach(name, bytes))),
+            "count-volume" => "timer volume",
+            _ if let Some(link) = name.strip_prefix("count-") => &format!("{link} timer"),
+            _ => panic!("say here what {name} may import: {}", reach(name, bytes)),
         };
         assert_eq!(reach(name, bytes), expected, "{name}");
     }

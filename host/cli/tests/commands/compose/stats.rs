@@ -7,10 +7,13 @@ fn table(folder: &Folder, line: &str) -> Vec<(String, Vec<String>)> {
     let output = folder.usbstack(line).output().unwrap();
     let stderr = String::from_utf8(output.stderr).unwrap();
     assert!(output.status.success(), "{stderr}");
-    let rows = stderr.lines().skip_while(|line| !line.starts_with("link ")).skip(1).map(|row| {
-        let (link, rest) = row.split_once("  ").unwrap();
-        (link.to_owned(), rest.split_whitespace().map(str::to_owned).collect())
-    });
+    let rows =
+        stderr.lines().skip_while(|line| !line.starts_with("link ")).skip(1).take_while(|row| !row.is_empty()).map(
+            |row| {
+                let (link, rest) = row.split_once("  ").unwrap();
+                (link.to_owned(), rest.split_whitespace().map(str::to_owned).collect())
+            },
+        );
     rows.collect()
 }
 
@@ -49,4 +52,20 @@ fn a_link_of_another_interface_is_not_counted() {
     folder.write("traced.wac", source);
     let rows = table(&folder, "run --stats traced.wac");
     assert!(rows.contains(&("tracer -> app".into(), ["device", "not", "counted"].map(Into::into).into())), "{rows:?}");
+}
+
+#[test]
+fn the_parts_times_add_up_and_a_slow_stick_shows_in_the_transport() {
+    let folder = Folder::default().with_exfat();
+    // 2.5 MB at 40 MB/s.
+    let output =
+        folder.usbstack("-i exfat.img --pace --stick-speed high --stats cat ::/tree/large.bin").output().unwrap();
+    let tables = String::from_utf8(output.stderr).unwrap();
+    let milliseconds = |part: &str| -> f64 {
+        let row = tables.split("\n\n").last().unwrap().lines().find(|row| row.starts_with(part)).expect(&tables);
+        row.split_whitespace().nth_back(1).unwrap().parse().expect(&tables)
+    };
+    let sum: f64 = ["transport", "guard", "exfat", "app"].map(milliseconds).iter().sum();
+    assert!((sum - milliseconds("in all")).abs() < 0.01 && milliseconds("transport") > 30.0, "{tables}");
+    assert!(milliseconds("measuring added at least") > 0.0, "{tables}");
 }
