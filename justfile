@@ -45,6 +45,11 @@ test-tools: build
     tools/install-tools wac wit-bindgen cargo-component
     cargo test {{ all }} --test tools
 
+# Follow the driver guide, and build each kind of project that `usbstack new` makes; needs FUSE
+test-kit *filter:
+    @tools/need cc:build-essential fusermount3:fuse3
+    cargo test {{ all }} --test projects -- "$@"
+
 # Test that the components, stacks, templates and volumes of the first release still work; needs FUSE
 test-released folder *filter:
     @tools/need cc:build-essential {{ disk_tools }} fusermount3:fuse3 xz:xz-utils clang wasm-ld:lld /usr/include/wasm32-wasi:wasi-libc

@@ -8,7 +8,7 @@ mod section;
 mod target;
 
 pub use axis::Axis;
-pub use page::Report;
+pub use page::{Report, literal};
 pub use plot::{Bar, Line, Plot};
 pub use rounds::{Estimate, Rounds, fit_line, quantile, rounded, sorted};
 pub use section::{Case, Samples, Section};

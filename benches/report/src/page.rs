@@ -23,6 +23,11 @@ pub struct Report {
     pub sections: Vec<Section>,
 }
 
+/// Markdown that shows `text` as it is.
+pub fn literal(text: &str) -> String {
+    text.chars().flat_map(|each| each.is_ascii_punctuation().then_some('\\').into_iter().chain([each])).collect()
+}
+
 fn table(rows: &[Vec<String>]) -> String {
     let mut lines: Vec<_> = rows.iter().map(|row| format!("| {} |", row.join(" | "))).collect();
     lines.insert(1, "|---".repeat(rows[0].len()) + "|");
@@ -45,14 +50,16 @@ impl Report {
             return "**This was a quick run on small inputs. It checks correctness, and its times mean nothing.**"
                 .into();
         }
+        let key = "Each figure is a median, with its 95% confidence interval in brackets.";
+        if self.targets().next().is_none() {
+            return key.into();
+        }
         let mut rows = vec![["figure", "target", "measured", "verdict"].map(String::from).to_vec()];
         rows.extend(self.targets().map(|target| {
             let verdict = if target.met { target.verdict().into() } else { format!("**{}**", target.verdict()) };
             vec![target.figure.clone(), target.bound.to_string(), target.measured.to_string(), verdict]
         }));
-        let key = "Each figure is a median, with its 95% confidence interval in brackets. \
-            \"Within noise\" means that the interval spans the target.";
-        format!("## Targets\n\n{key}\n\n{}", table(&rows))
+        format!("## Targets\n\n{key} \"Within noise\" means that the interval spans the target.\n\n{}", table(&rows))
     }
 
     fn markdown(&self, show: impl Fn(&Plot) -> String) -> String {

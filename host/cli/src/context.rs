@@ -66,17 +66,25 @@ impl Context {
         settings: &[(&str, &str, String)],
         work: impl FnOnce(&Self) -> Result<Status>,
     ) -> Result<Status> {
+        let context = Self::new(invocation, |parts| {
+            settings.iter().for_each(|(package, key, value)| parts.settings.add(package, key, value));
+        })?;
+        let outcome = work(&context);
+        devices::give_back();
+        context.devices.finish_capture().and(outcome)
+    }
+
+    /// From the flags, once `adjust` has added to them. The caller lets go of the devices.
+    pub fn new(invocation: &Invocation, adjust: impl FnOnce(&mut PartArgs)) -> Result<Self> {
         let (Common { devices, mut parts, limits }, StorageArgs { disk, names }) = (invocation.get(), invocation.get());
         names.codepage.into_iter().for_each(|number| parts.settings.add("usbstack:fat", "codepage", number));
-        settings.iter().for_each(|(package, key, value)| parts.settings.add(package, key, value));
+        adjust(&mut parts);
         parts.settings.derivations = Some(limits.for_derivations().into_settings());
         let (parts, runner) = (Parts::new(parts)?.into(), Runner::new(limits).into());
         let context = Self { devices: devices.into(), disk, parts, runner, takes_all_volumes: false };
         staging::refuse_stdout_onto(&context.files_in_use())?;
         context.devices.refuse_capture_onto(context.parts.files())?;
-        let outcome = work(&context);
-        devices::give_back();
-        context.devices.finish_capture().and(outcome)
+        Ok(context)
     }
 
     /// The same, as if the user had given these as `--lun` and `--partition`.

@@ -13,9 +13,10 @@ use usbstack_emulator::gadget::{Isochronous, Loopback, SourceSink};
 use usbstack_emulator::pad::Pad;
 use usbstack_emulator::serial::Echo;
 use usbstack_emulator::storage::{Fault, Medium, Stick};
-use usbstack_emulator::{Emulator, Parallel};
+use usbstack_emulator::{Emulator, Model, Parallel};
 use usbstack_wasi_usb::Rule;
 
+use crate::meddling::{Meddled, Meddling};
 use crate::replay::Playing;
 
 const DEFAULT_SECTOR_SIZE: u32 = 512;
@@ -49,6 +50,9 @@ pub struct EmulateArgs {
     /// That of the bus that was made last.
     #[arg(skip)]
     playing: Arc<Mutex<Option<Playing>>>,
+    /// What `check` does to the devices.
+    #[arg(skip)]
+    pub meddling: Option<Meddling>,
 }
 
 /// What a command wants of an image. One that is not opened for writing is a write-protected stick.
@@ -58,12 +62,16 @@ pub enum Access {
     Write,
     /// For a command that cannot know whether its guest or its client will write.
     WriteIfPermitted,
+    /// For writing to a copy that no other program knows, and that needs no lock.
+    Scratch,
 }
 
 impl Access {
     fn open(self, image: &Path) -> io::Result<Medium> {
-        if self == Self::Read {
-            return Medium::image(image)?.shared();
+        match self {
+            Self::Read => return Medium::image(image)?.shared(),
+            Self::Scratch => return Medium::writable_image(image),
+            Self::Write | Self::WriteIfPermitted => {}
         }
         let is_forbidden = |kind| matches!(kind, ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem);
         match Medium::writable_image(image).and_then(Medium::exclusive) {
@@ -141,6 +149,12 @@ impl EmulateArgs {
         !self.image.is_empty() || !self.emulate.is_empty() || self.replay.is_some()
     }
 
+    /// These flags, and unless they name a kind of device, the same with each kind.
+    pub fn with_each_kind(&self) -> impl Iterator<Item = Self> {
+        let kinds = Kind::value_variants().iter().filter(|_| self.emulate.is_empty());
+        [self.clone()].into_iter().chain(kinds.map(|&kind| Self { emulate: vec![kind], ..self.clone() }))
+    }
+
     /// Fails if a driver departed from the capture of `--replay`.
     pub fn finish_replay(&self) -> Result<()> {
         self.playing.lock().unwrap().take().as_ref().map_or(Ok(()), Playing::finish)
@@ -172,26 +186,33 @@ impl EmulateArgs {
         }
         let bus = Emulator::new();
         for image in &self.image {
-            bus.plug(self.stick(image, access)?);
+            self.plug(&bus, self.stick(image, access)?);
         }
         for kind in &self.emulate {
             match kind {
                 Kind::Uas | Kind::UasOnly | Kind::WithKeyboard | Kind::WithNetwork => {}
-                Kind::Gamepad => drop(bus.plug(Pad::stadia().touring())),
-                Kind::GamepadBrief => drop(bus.plug(Pad::stadia().sampling_tour(Duration::from_millis(120), 8))),
-                Kind::Gamepad8kHz => drop(bus.plug(Pad::stadia().counting(Duration::from_micros(125), 100_000))),
-                Kind::Xinput => drop(bus.plug(Pad::xbox360().touring())),
-                Kind::Serial => drop(bus.plug(Echo::default())),
-                Kind::SerialStalling => drop(bus.plug(Echo::default().stalling(256 << 10, Duration::from_millis(25)))),
-                Kind::SourceSink => drop(bus.plug(SourceSink::default())),
-                Kind::Loopback => drop(bus.plug(Loopback::bulk())),
-                Kind::Isochronous => drop(bus.plug(Isochronous::default())),
+                Kind::Gamepad => self.plug(&bus, Pad::stadia().touring()),
+                Kind::GamepadBrief => self.plug(&bus, Pad::stadia().sampling_tour(Duration::from_millis(120), 8)),
+                Kind::Gamepad8kHz => self.plug(&bus, Pad::stadia().counting(Duration::from_micros(125), 100_000)),
+                Kind::Xinput => self.plug(&bus, Pad::xbox360().touring()),
+                Kind::Serial => self.plug(&bus, Echo::default()),
+                Kind::SerialStalling => self.plug(&bus, Echo::default().stalling(256 << 10, Duration::from_millis(25))),
+                Kind::SourceSink => self.plug(&bus, SourceSink::default()),
+                Kind::Loopback => self.plug(&bus, Loopback::bulk()),
+                Kind::Isochronous => self.plug(&bus, Isochronous::default()),
             }
         }
         replayed.into_iter().for_each(|device| drop(bus.plug(device)));
         // A paced stick keeps the bus's time by itself, and a fault must strike the same way in every run.
-        let is_plain_stick = !self.image.is_empty() && !self.pace && self.fault.is_empty();
+        let is_plain_stick = !self.image.is_empty() && !self.pace && self.fault.is_empty() && self.meddling.is_none();
         Ok(Some(if is_plain_stick { Arc::new(Parallel(bus)) } else { Arc::new(bus) }))
+    }
+
+    fn plug(&self, bus: &Emulator, model: impl Model) {
+        match self.meddling {
+            Some(meddling) => drop(bus.plug(Meddled::new(model, meddling))),
+            None => drop(bus.plug(model)),
+        }
     }
 
     fn stick(&self, image: &Path, access: Access) -> Result<Stick> {

@@ -67,11 +67,15 @@ impl Invocation {
     /// Refuses the `refused` among the flags that the command does not declare, and warns of the others.
     pub fn check_foreign(&self, refused: &[&str]) -> Result<()> {
         let command = self.path.join(" ");
-        if let Some(flag) = self.given(&self.foreign).find(|flag| refused.contains(flag)) {
-            return Err(Usage(format!("`{command}` cannot honour --{flag}")).into());
-        }
+        self.refuse(self.given(&self.foreign).filter(|flag| refused.contains(flag)))?;
         self.given(&self.foreign).for_each(|flag| complain(format_args!("--{flag} has no effect on `{command}`")));
         Ok(())
+    }
+
+    /// Fails if any of these was given. Each is both a flag's long name and its id.
+    pub fn refuse<'a>(&self, flags: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        let given = flags.into_iter().find(|flag| self.matches.value_source(flag) == Some(ValueSource::CommandLine));
+        given.map_or(Ok(()), |flag| Err(Usage(format!("`{}` cannot honour --{flag}", self.path.join(" "))).into()))
     }
 
     /// Warns of each flag of `A` that was given. `when` says why it does nothing this time.

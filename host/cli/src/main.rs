@@ -13,6 +13,7 @@ mod feed;
 mod frames;
 mod invocation;
 mod limits;
+mod meddling;
 mod pads;
 mod parts;
 mod ports;
@@ -26,6 +27,7 @@ mod stats;
 mod stick;
 mod tap;
 mod terminal;
+mod testbed;
 mod trap;
 mod zone;
 

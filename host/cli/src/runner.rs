@@ -1,11 +1,12 @@
 //! Compiles a stack, and runs it on some devices.
 
 use std::cell::OnceCell;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, Result};
-use usbstack_runtime::wasmtime::component::Instance;
+use anyhow::{Context as _, Result, ensure};
+use usbstack_runtime::wasmtime::component::{Component, Instance};
 use usbstack_runtime::wasmtime_wasi::WasiCtxBuilder;
 use usbstack_runtime::{Limits, Runtime, Sandbox, Settings};
 use usbstack_wasi_usb::{Grants, Rule, UsbCtx};
@@ -76,18 +77,28 @@ impl Runner {
     }
 
     pub fn start(&self, stack: &Loaded, devices: &Devices, io: Io) -> Result<Started> {
-        self.start_within(self.limits.sandbox(io.memory), stack, devices, io)
+        self.start_within(self.limits.sandbox(io.memory), stack, &self.compile(stack)?, devices, io)
     }
 
-    fn start_within(&self, limits: Limits, stack: &Loaded, devices: &Devices, io: Io) -> Result<Started> {
+    pub fn compile(&self, stack: &Loaded) -> Result<Component> {
+        stack.compile(self.runtime()?).with_context(|| format!("cannot load {}", stack.name))
+    }
+
+    fn start_within(
+        &self,
+        limits: Limits,
+        stack: &Loaded,
+        component: &Component,
+        devices: &Devices,
+        io: Io,
+    ) -> Result<Started> {
         let runtime = self.runtime()?;
-        let component = stack.compile(runtime).with_context(|| format!("cannot load {}", stack.name))?;
         let usb = UsbCtx::new(devices.backend(), Grants::default().allow([Rule::All])).with_limits(self.limits.usb());
         let new = if io.stdin { Sandbox::with_stdin } else { Sandbox::new };
         let mut sandbox = new(runtime, io.wasi, usb, limits)?;
         io.feed.inspect(|feed| feed.watch(sandbox.stop()));
         let signals = signals::stopping(sandbox.stop())?;
-        let instance = sandbox.instantiate_with(&component, &stack.services);
+        let instance = sandbox.instantiate_with(component, &stack.services);
         let instance = instance.map_err(|error| stack.unanswered_import().unwrap_or(error));
         Ok(Started { sandbox, instance: instance.with_context(|| format!("cannot run {}", stack.name))?, signals })
     }
@@ -105,6 +116,33 @@ impl Runner {
         };
         stats::print(stack, sandbox, instance, start);
         Ok(status)
+    }
+
+    /// As [`run`](Self::run), for a stack that runs many times. It prints nothing: a trap, an interrupt and a run that
+    /// outlasts `patience` are errors.
+    pub fn rerun(
+        &self,
+        stack: &Loaded,
+        component: &Component,
+        devices: &Devices,
+        io: Io,
+        patience: Option<Duration>,
+    ) -> Result<Status> {
+        let mut started = self.start_within(self.limits.sandbox(io.memory), stack, component, devices, io)?;
+        let Started { sandbox, instance, .. } = &mut started;
+        let command = sandbox.command(instance).with_context(|| format!("cannot run {}", stack.name))?;
+        let (running, ended) = mpsc::channel::<()>();
+        let watch = patience.map(|patience| (patience, sandbox.stop())).map(|(patience, stop)| {
+            let is_overdue = move || ended.recv_timeout(patience) == Err(RecvTimeoutError::Timeout);
+            thread::spawn(move || is_overdue().then(|| stop.end()).map(|()| patience))
+        });
+        let status = sandbox.run(&command);
+        drop(running);
+        if let Some(patience) = watch.and_then(|watch| watch.join().ok()?) {
+            return Err(trap::Trapped(format!("it had not returned after {patience:?}")).into());
+        }
+        ensure!(!sandbox.stop().requested(), trap::Interrupted);
+        status.map_err(trap::explained)
     }
 
     /// Runs a command on another thread during `work`, which must make it end. Ctrl-C does not reach it.
@@ -142,7 +180,7 @@ impl Runner {
     ) -> Result<T> {
         let mut limits = self.limits.sandbox(None);
         limits.transfers = stack.has_added_part().then_some(MAX_TRIAL_TRANSFERS);
-        let mut started = self.start_within(limits, stack, devices, Io::new(&[]))?;
+        let mut started = self.start_within(limits, stack, &self.compile(stack)?, devices, Io::new(&[]))?;
         let answer = calls(&mut started.sandbox, &started.instance);
         let stop = started.sandbox.stop();
         drop(started);

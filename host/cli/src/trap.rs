@@ -18,7 +18,7 @@ pub struct Interrupted;
 /// A trap, as an error that ends the command with the exit code of one.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct Trapped(String);
+pub struct Trapped(pub String);
 
 /// `text` has the place and the message. `None` is that of a part that holds a secret.
 pub fn note_panic(package: &str, text: Option<&str>) {

@@ -56,7 +56,7 @@ impl Which {
 }
 
 /// The stack of a serial adapter or a pad, if there is one and no stick.
-fn other_than_a_stick(context: &Context) -> Result<Option<StackFile>> {
+pub fn other_than_a_stick(context: &Context) -> Result<Option<StackFile>> {
     let devices = context.devices.open(Access::Read)?;
     if !devices.drivable(|device| stick::transports_for(context, device, None))?.is_empty() {
         return Ok(None);

@@ -6,7 +6,7 @@ use usbstack_builtins::{COMPONENTS, COMPOSITIONS, WIT};
 
 use crate::{SUCCESS, Status};
 
-/// The drivers that `docs/write-a-driver.md` starts from.
+/// The drivers that `docs/drivers-without-the-kit.md` starts from.
 const TEMPLATES: &[(&str, &str)] = &[
     ("driver/Cargo.toml", include_str!("../../../../templates/driver/Cargo.toml")),
     ("driver/src/lib.rs", include_str!("../../../../templates/driver/src/lib.rs")),
@@ -36,9 +36,13 @@ pub fn run(args: &Args) -> Result<Status> {
         let is_edited = fs::read(path).is_ok_and(|present| present != *bytes);
         ensure!(args.force || !is_edited, "{} exists and differs; pass --force to replace it", path.display());
     }
-    for (path, bytes) in &files {
-        let written = fs::create_dir_all(path.parent().unwrap_or(&args.folder)).and_then(|()| fs::write(path, bytes));
-        written.with_context(|| format!("cannot write {}", path.display()))?;
-    }
-    Ok(SUCCESS)
+    write_all(files).map(|()| SUCCESS)
+}
+
+/// Makes the folders too.
+pub fn write_all<'a>(files: impl IntoIterator<Item = (PathBuf, &'a [u8])>) -> Result<()> {
+    files.into_iter().try_for_each(|(path, bytes)| {
+        let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, bytes));
+        written.with_context(|| format!("cannot write {}", path.display()))
+    })
 }

@@ -1,6 +1,8 @@
 //! The commands: the flags that each declares, and what carries it out.
 
 mod audit;
+mod bench;
+mod check;
 mod completions;
 mod compose;
 mod cp;
@@ -16,6 +18,7 @@ mod gamepad;
 mod info;
 mod list;
 mod mount;
+mod new;
 mod repair;
 mod run;
 mod serial;
@@ -50,6 +53,11 @@ fn on_devices(command: Command) -> Command {
 /// For one that runs it on a stick.
 fn on_stick(command: Command) -> Command {
     on_devices(with::<StorageArgs>(command))
+}
+
+/// For one that runs stacks many times, on emulated devices alone. It refuses the `unfit` flags.
+fn on_testbed(command: Command, unfit: &[&str]) -> Command {
+    unfit.iter().fold(on_stick(command), |command, flag| command.mut_arg(flag, |flag| flag.hide(true)))
 }
 
 /// In the order that help shows them.
@@ -95,6 +103,11 @@ fn all() -> Vec<(Command, Action)> {
             serial::run,
         ),
         (driver::command(), driver::run),
+        (command::<new::Args>("new", "Start a Rust project for a driver or an application"), |invocation| {
+            new::run(&invocation.get())
+        }),
+        (on_testbed(command::<check::Args>("check", "Hold a driver to its contract"), check::UNFIT_FLAGS), check::run),
+        (on_testbed(command::<bench::Args>("bench", "Compare the speed of stacks"), bench::UNFIT_FLAGS), bench::run),
         (
             on_stick(command::<run::Args>(
                 "run",

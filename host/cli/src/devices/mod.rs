@@ -77,6 +77,11 @@ impl DeviceArgs {
         Self { emulate: EmulateArgs::of_image(image), is_second: true, ..Self::default() }
     }
 
+    /// The same flags, for a new bus of these devices.
+    pub fn on_new_bus(&self, emulate: EmulateArgs) -> Self {
+        Self { emulate, opened: OnceLock::new(), ..self.clone() }
+    }
+
     /// The same, with no access to `device`.
     pub fn without(&self, device: &DeviceInfo) -> Self {
         Self { deny: self.deny.iter().cloned().chain([Rule::BusId(device.bus_id())]).collect(), ..self.clone() }

@@ -17,7 +17,7 @@ pub struct Drivable<'a> {
 }
 
 /// Whether a transport's description covers the device. One that says nothing may cover any.
-fn covers(driver: &Driver, device: &dyn Device) -> bool {
+pub fn covers(driver: &Driver, device: &dyn Device) -> bool {
     // UAS is an alternate setting, and a storage transport configures a device that needs it.
     let list = if driver.kind() == Kind::StorageTransport { interfaces::all } else { interfaces::current };
     !driver.description.has_signature() || driver.description.matches_device(device.info().id(), &list(device))

@@ -9,6 +9,8 @@ use bytesize::ByteSize;
 use usbstack_builtins::composition;
 use usbstack_catalogue::{Chain, FILES, MOUNT, REPAIR};
 use usbstack_compose::{Application, Audit, Part};
+use wasmparser::{Parser, Payload};
+use wit_component::ComponentEncoder;
 
 /// A component with a whole language runtime inside has about 40 MiB.
 const MAX_FILE: ByteSize = ByteSize::mib(128);
@@ -38,8 +40,18 @@ pub fn read_at_most(file: File, limit: ByteSize) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Plain cargo gives a core module, with its WIT in a custom section. Any other file stays as it is.
+fn as_component(bytes: Vec<u8>) -> io::Result<Vec<u8>> {
+    let is_wit = |payload| matches!(payload, Payload::CustomSection(it) if it.name().starts_with("component-type"));
+    if !Parser::is_core_wasm(&bytes) || !Parser::new(0).parse_all(&bytes).map_while(Result::ok).any(is_wit) {
+        return Ok(bytes);
+    }
+    let encode = || ComponentEncoder::default().validate(true).module(&bytes)?.encode();
+    encode().map_err(|error| io::Error::other(format!("it is a module that cannot be made a component: {error:#}")))
+}
+
 pub fn read_opened(file: io::Result<File>) -> io::Result<Vec<u8>> {
-    read_at_most(file?, MAX_FILE)
+    as_component(read_at_most(file?, MAX_FILE)?)
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {

@@ -29,7 +29,7 @@ const EXFAT_BASIC_LIMITS: &str = "exfat-basic is an example for fresh images: it
 pub struct PartArgs {
     /// Add a driver, which is used where it matches the device or the volume
     #[arg(long, value_name = "FILE")]
-    driver: Vec<PathBuf>,
+    pub driver: Vec<PathBuf>,
     /// Use this wiring in place of the one that the device would get
     #[arg(long, value_name = "FILE.wac")]
     stack: Option<PathBuf>,
@@ -44,6 +44,9 @@ pub struct PartArgs {
     /// Afterwards, print what crossed each link, and the time in each part
     #[arg(long)]
     stats: bool,
+    /// As `--dep`, for packages that the command itself brings.
+    #[arg(skip)]
+    pub supplied: Vec<(String, Cow<'static, [u8]>)>,
 }
 
 fn parse_dep(text: &str) -> Result<(String, String)> {
@@ -98,11 +101,11 @@ pub fn catalogue(given: &[PathBuf], trusted: &[String], has_secret: impl Fn(&str
 }
 
 impl Parts {
-    pub fn new(PartArgs { driver, stack, dep, trust, settings, stats }: PartArgs) -> Result<Self> {
+    pub fn new(PartArgs { driver, stack, dep, trust, settings, stats, supplied }: PartArgs) -> Result<Self> {
         let mut files = Vec::from_iter(driver.iter().map(|file| ("driver", file.clone())));
         files.extend(stack.iter().map(|file| ("stack", file.clone())));
         files.extend(settings.key_files().map(|file| ("key file", file.into())));
-        let mut deps = Vec::new();
+        let mut deps = supplied;
         for (package, file) in dep {
             let bytes = match component(file.strip_prefix("usbstack:").unwrap_or(&file)) {
                 Some(built_in) => Cow::Borrowed(built_in),
@@ -138,6 +141,11 @@ impl Parts {
     /// Each file that a flag names, and what it is for.
     pub fn files(&self) -> impl Iterator<Item = (&'static str, &Path)> {
         self.files.iter().map(|(role, path)| (*role, path.as_path()))
+    }
+
+    /// The packages of `--dep`, and those that the command brings.
+    pub fn replaced(&self) -> impl Iterator<Item = &str> {
+        self.deps.iter().map(|(package, _)| package.as_str())
     }
 
     /// Whether `--dep` or `--trust` names the package.

@@ -44,6 +44,9 @@ pub struct SettingArgs {
     log: bool,
     #[arg(skip)]
     pub derivations: Option<Computed>,
+    /// For a command that damages volumes on purpose.
+    #[arg(skip)]
+    pub hides_warnings: bool,
 }
 
 fn parse_setting(text: &str) -> Result<(String, String, String)> {
@@ -87,6 +90,7 @@ pub struct Settings {
     keyless: RefCell<BTreeSet<String>>,
     derivations: Option<Computed>,
     log: bool,
+    hides_warnings: bool,
 }
 
 fn read_key(file: &Path) -> Result<Secret> {
@@ -154,6 +158,7 @@ impl Settings {
             keyless,
             derivations,
             log: flags.log,
+            hides_warnings: flags.hides_warnings,
         })
     }
 
@@ -244,7 +249,7 @@ impl Settings {
             complain_once(format!("what {package} logs is withheld, since it holds a secret"));
         }
         let (may_speak, package) = (settings.secret.is_none(), package.to_owned());
-        let (is_shown, shows_warnings) = (self.log && may_speak, is_ours && may_speak);
+        let (is_shown, shows_warnings) = (self.log && may_speak, is_ours && may_speak && !self.hides_warnings);
         services.add_log(import, move |level, context, message| {
             if (level, context) == (LogLevel::Critical, PANIC) {
                 trap::note_panic(&package, may_speak.then_some(&format!("{message:.MAX_LOGGED_CHARACTERS$}")));

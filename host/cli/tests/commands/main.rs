@@ -10,6 +10,7 @@ mod formats;
 mod gamepad;
 mod host;
 mod json_errors;
+mod kit;
 mod panics;
 mod repair;
 mod replay;

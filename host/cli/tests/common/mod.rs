@@ -44,3 +44,8 @@ pub fn usbstack(arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
 pub fn monolith(stack: &str) -> String {
     usbstack_test_artifacts::path(&format!("{stack}-monolith"))
 }
+
+/// The `sh` blocks of a page of Markdown, as one script.
+pub fn commands_of(page: &str) -> String {
+    page.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect()
+}

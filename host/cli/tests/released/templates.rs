@@ -31,6 +31,9 @@ fn the_rust_template_builds_a_file_system_that_works() {
     let driver = folder.join("driver/target/wasm32-unknown-unknown/release/raw.wasm");
     shows_the_disk_as_a_file(&format!("--dep usbstack:exfat={}", driver.display()));
 
+    let verdicts = folder.usbstack(&format!("check {}", driver.display())).succeeds();
+    assert!(verdicts.contains("passed   forms: it hands data off"), "{verdicts}");
+
     // It has no description and takes any disk, so it must be asked only after the built-in file systems.
     let added = format!("--driver {}", driver.display());
     shows_the_disk_as_a_file(&added);

@@ -9,9 +9,9 @@ use std::process::Command;
 use usbstack_builtins::COMPOSITIONS;
 use usbstack_testkit::Run;
 
-use crate::common::{Folder, binary_folder, environment};
+use crate::common::{Folder, binary_folder, commands_of, environment};
 
-const GUIDE: &str = include_str!("../../../../docs/write-a-driver.md");
+const GUIDE: &str = include_str!("../../../../docs/drivers-without-the-kit.md");
 /// The templates are outside the workspace, and compile only once the guide has generated their bindings.
 const LINT_TEMPLATES: &str = r#"
     (cd "$ROOT/templates/driver"; rustfmt --edition 2021 < src/lib.rs | diff src/lib.rs -)
@@ -60,8 +60,7 @@ fn every_composition_runs_when_wac_composes_it() {
 #[test]
 fn the_guides_commands_build_a_rust_driver_and_a_c_driver_that_work() {
     let folder = Folder::default().with_exfat();
-    let steps: Vec<_> = GUIDE.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
-    let printed = shell(&folder, &format!("mkdir empty; cd empty\n{}", steps.concat())).succeeds();
+    let printed = shell(&folder, &format!("mkdir empty; cd empty\n{}", commands_of(GUIDE))).succeeds();
     assert!(printed.lines().any(|line| line == "whole.bin"), "{printed}");
     assert!(printed.lines().any(|line| line.starts_with("└─whole unit") && line.contains("example:raw")), "{printed}");
 

@@ -67,6 +67,16 @@ pub enum Work {
     },
 }
 
+impl Crossing {
+    pub(crate) fn form(self) -> Form {
+        match self {
+            Self::Bytes => Form::Bytes,
+            Self::Lines | Self::Strings => Form::Lines,
+            Self::HandOff => Form::Held,
+        }
+    }
+}
+
 impl Work {
     pub fn writes(&self) -> bool {
         matches!(self, Self::Write { .. } | Self::WriteTree(_))
@@ -98,13 +108,13 @@ impl Files {
     }
 
     pub fn run(&self, volume: impl Volume, now: Clock) -> crate::Result<Outcome> {
+        self.run_on(volume, Selector::default(), now)
+    }
+
+    pub fn run_on(&self, volume: impl Volume, selector: Selector, now: Clock) -> crate::Result<Outcome> {
         let options = OpenOptions { write: self.work.writes(), max_transfer: self.max_transfer };
-        let volume = volume.open(Selector::default(), options)?;
-        let form = match self.crossing {
-            Crossing::Bytes => Form::Bytes,
-            Crossing::Lines | Crossing::Strings => Form::Lines,
-            Crossing::HandOff => Form::Held,
-        };
+        let volume = volume.open(selector, options)?;
+        let form = self.crossing.form();
         let (root, reader, buffers) = (volume.info().root, Reader::new(form, |_| {}), Vec::new());
         let mut run =
             Run { job: self, volume: RefCell::new(volume), root, form, reader, buffers, done: Done::default(), now };

@@ -1,0 +1,5 @@
+#![no_main]
+
+use usbstack_check::storage::{OpenDisk, check};
+
+usbstack_check::checker!(check::<OpenDisk>);

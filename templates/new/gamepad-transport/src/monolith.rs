@@ -1,0 +1,6 @@
+#![no_main]
+
+use project::Driver;
+use usbstack_usb::Wasi;
+
+usbstack_app::main!(|arguments| usbstack_gamepad_app::main(&Driver(Wasi), &arguments));
