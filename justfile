@@ -48,7 +48,7 @@ test-tools: build
 # Follow the driver guide, and build each kind of project that `usbstack new` makes; needs FUSE
 test-kit *filter:
     @tools/need cc:build-essential fusermount3:fuse3
-    cargo test {{ all }} --test projects -- "$@"
+    cargo test {{ all }} --test projects -- --test-threads 8 "$@"
 
 # Test that the components, stacks, templates and volumes of the first release still work; needs FUSE
 test-released folder *filter:

@@ -6,8 +6,10 @@ use usbstack_emulator::{Descriptors, Event, Model, Reply, Token};
 
 /// Mutations take turns on this many of a device's first replies.
 const MUTATED_REPLIES: u32 = 16;
-/// The reads from one place of a fault to the next. It is odd, so that a stick's data and status both get some.
+/// The answers from one place of a fault to the next. It is odd, so that a stick's data and status both get some.
 const FAULT_SPACING: u32 = 3;
+/// A device that has nothing to say must meet its fault too, so being asked this often counts as an answer.
+const SILENCES_IN_AN_ANSWER: u32 = 32;
 
 #[derive(Clone, Copy)]
 pub enum Meddling {
@@ -19,18 +21,20 @@ pub enum Meddling {
 
 pub struct Meddled<M> {
     model: M,
-    meddling: Meddling,
-    reads: u32,
+    /// `None` once a fault has struck.
+    meddling: Option<Meddling>,
+    /// In silences.
+    progress: u32,
     replies: u32,
 }
 
 impl<M> Meddled<M> {
     pub fn new(model: M, meddling: Meddling) -> Self {
-        Self { model, meddling, reads: 0, replies: 0 }
+        Self { model, meddling: Some(meddling), progress: 0, replies: 0 }
     }
 
     fn mutated(&mut self, mut reply: Reply) -> Reply {
-        if let (Meddling::Mutation(seed), Reply::Data(bytes)) = (self.meddling, &mut reply)
+        if let (Some(Meddling::Mutation(seed)), Reply::Data(bytes)) = (self.meddling, &mut reply)
             && !bytes.is_empty()
         {
             if self.replies == seed % MUTATED_REPLIES {
@@ -64,18 +68,20 @@ impl<M: Model> Model for Meddled<M> {
     }
 
     fn read(&mut self, token: &mut Token) -> Reply {
-        self.reads = self.reads.saturating_add(1);
-        match self.meddling {
-            Meddling::Fault(fault, place) if self.reads == place * FAULT_SPACING + 1 => match fault {
+        if let Some(Meddling::Fault(fault, place)) = self.meddling
+            && self.progress >= place * FAULT_SPACING * SILENCES_IN_AN_ANSWER
+        {
+            self.meddling = None;
+            return match fault {
                 Fault::Refusal => Reply::Stall,
                 Fault::Unplug => Reply::Unplug,
                 Fault::Glitch => Reply::BusError,
-            },
-            _ => {
-                let reply = self.model.read(token);
-                self.mutated(reply)
-            }
+            };
         }
+        let reply = self.model.read(token);
+        let is_silent = matches!(reply, Reply::Nak | Reply::NakUntil(_));
+        self.progress = self.progress.saturating_add(if is_silent { 1 } else { SILENCES_IN_AN_ANSWER });
+        self.mutated(reply)
     }
 
     fn write(&mut self, token: &mut Token, data: &[u8]) -> Reply {

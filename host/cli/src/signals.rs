@@ -7,7 +7,7 @@ use std::{io, process, thread};
 use anyhow::{Result, anyhow};
 use usbstack_runtime::Stop;
 
-use crate::{INTERRUPTED, devices, terminal};
+use crate::{INTERRUPTED, devices, terminal, testbed};
 
 /// How long an interrupted guest may go without finishing a transfer.
 const IDLE_LIMIT: Duration = Duration::from_secs(2);
@@ -55,6 +55,7 @@ pub fn listen() -> Result<()> {
 pub fn exit() -> ! {
     terminal::restore();
     devices::give_back();
+    testbed::remove_temporary_files();
     process::exit(INTERRUPTED.into())
 }
 

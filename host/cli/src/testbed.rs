@@ -2,8 +2,8 @@
 
 use std::cell::OnceCell;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
@@ -13,12 +13,28 @@ use crate::devices::{DeviceArgs, Devices};
 use crate::emulate::Access;
 use crate::invocation::Usage;
 use crate::meddling::Meddling;
+use crate::signals;
 use crate::tap::Tap;
 
 /// What is compared at once. A piece of zeros takes no room in the copy.
 const PIECE: u64 = 256 << 10;
 /// How much of a run's output is kept as text.
 const MAX_KEPT: usize = 64 << 10;
+
+/// It is global because an exit on a signal runs no destructor.
+static TEMPORARY_FILES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// A file that Ctrl-C does not leave behind either.
+pub fn temporary_file() -> Result<NamedTempFile> {
+    signals::listen()?;
+    let file = NamedTempFile::with_prefix("usbstack-scratch-")?;
+    TEMPORARY_FILES.lock().unwrap().push(file.path().into());
+    Ok(file)
+}
+
+pub fn remove_temporary_files() {
+    TEMPORARY_FILES.lock().unwrap().drain(..).for_each(|path| _ = std::fs::remove_file(path));
+}
 
 pub struct Testbed {
     pub flags: DeviceArgs,
@@ -50,9 +66,9 @@ impl Testbed {
     }
 
     /// Writes only what differs, so that later runs do not pay for the file's pages again.
-    fn fresh_copy(&self, image: &Path) -> io::Result<&Path> {
+    fn fresh_copy(&self, image: &Path) -> Result<&Path> {
         if self.scratch.get().is_none() {
-            _ = self.scratch.set(NamedTempFile::with_prefix("usbstack-scratch-")?);
+            _ = self.scratch.set(temporary_file()?);
         }
         let scratch = self.scratch.get().expect("it was just made");
         let (mut original, mut copy) = (File::open(image)?, scratch.as_file());

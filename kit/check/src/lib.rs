@@ -46,7 +46,7 @@ impl Trial {
     }
 }
 
-/// Why a trial did not pass. A checker's output is a `Result<String, Stop>` in JSON, whose string is a remark.
+/// Why a trial did not pass. A checker's last line of output is a `Result<String, Stop>` in JSON, whose string is a remark.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Stop {
     /// The driver broke the rule.
@@ -102,6 +102,11 @@ fn may_fail<T>(outcome: Outcome<T>) -> Outcome<Option<T>> {
         Err(Stop::Failed { .. } | Stop::Skipped(_) | Stop::Unfit(_)) => Ok(None),
         outcome => outcome.map(Some),
     }
+}
+
+/// Says what the trial is about to do, so that the host can tell even after a trap.
+fn announce(circumstances: impl std::fmt::Display) {
+    _ = writeln!(Output::stdout(), "{circumstances}");
 }
 
 #[doc(hidden)]

@@ -193,7 +193,7 @@ impl<D: Disk> Parser for Reader<D> {
     }
 
     fn slot(&mut self, folder: &mut Records, position: u64) -> Option<Slot<Records>> {
-        let start = Some(folder.start + position).filter(|start| *start < folder.end)?;
+        let start = folder.start.checked_add(position).filter(|start| *start < folder.end)?;
         let failed = |error| Slot { name: Err(error), next: (start + 1).next_multiple_of(SECTOR) };
         let slot = self.name_at(Records { start, end: folder.end }).unwrap_or_else(failed);
         Some(Slot { next: slot.next - folder.start, ..slot })

@@ -85,6 +85,9 @@ impl<B: Block> Volume for Raw<B> {
 
 impl<D: Disk> Images<D> {
     fn image(&self, id: EntryId) -> Result<&Image> {
+        if id == ROOT {
+            return Err(ErrorKind::IsADirectory.because("is a folder"));
+        }
         let index = id.checked_sub(ROOT + 1).and_then(|index| usize::try_from(index).ok());
         index.and_then(|index| self.files.get(index)).ok_or_else(|| ErrorKind::NotFound.because("no such file"))
     }

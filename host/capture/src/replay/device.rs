@@ -25,7 +25,7 @@ fn shown<'a>(bytes: impl IntoIterator<Item = &'a u8>) -> String {
     let words = Vec::from_iter(bytes.into_iter().take(SHOWN_BYTES + 1).map(|byte| format!("{byte:02x}")));
     match words.len() {
         0 => "nothing".into(),
-        ..=SHOWN_BYTES => words.join(" "),
+        1..=SHOWN_BYTES => words.join(" "),
         _ => words[..SHOWN_BYTES].join(" ") + " ...",
     }
 }

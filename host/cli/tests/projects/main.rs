@@ -84,8 +84,9 @@ fn a_storage_transport_reads_the_emulated_stick() {
 }
 
 #[test]
-fn a_gamepad_transport_shows_a_button() {
-    assert!(follow_readme(&Folder::default(), "gamepad-transport").contains(r#""buttons":["south"]"#));
+fn a_gamepad_transport_shows_the_stick_move() {
+    let printed = follow_readme(&Folder::default(), "gamepad-transport");
+    assert_eq!(printed.matches(r#"{"event":"state","#).count(), 39, "{printed}");
 }
 
 #[test]
@@ -96,4 +97,11 @@ fn a_serial_transport_echoes() {
 #[test]
 fn an_application_counts_the_file() {
     assert!(follow_readme(&Folder::default(), "application").contains("\n1 files, "));
+}
+
+/// It takes over a minute and hardly computes, so it runs here, beside the builds.
+#[test]
+fn uas_passes_its_device_faults() {
+    let verdict = Folder::default().usbstack("check uas --rule device-faults").succeeds();
+    assert_eq!(verdict, "passed   device-faults: 24 trials\n");
 }

@@ -32,7 +32,7 @@ mod bindings {
 }
 
 const MAX_NOTED_READS: usize = 4096;
-const NOTHING_YET: Trace = Trace { calls: 0, opened_to_write: false, unflushed: false, metadata: Vec::new() };
+const NOTHING_YET: Trace = Trace { calls: 0, opened_to_write: false, unflushed: false, reads: Vec::new() };
 
 thread_local! {
     static CONDUCT: RefCell<Conduct> = const {
@@ -100,8 +100,8 @@ impl GuestDisk for Rigged {
         admit(false)?;
         let Conduct { style, longest, flips, .. } = CONDUCT.with_borrow(Conduct::clone);
         let length = length.min(longest);
-        TRACE.with_borrow_mut(|Trace { metadata, .. }| {
-            metadata.extend((form != Form::Held && metadata.len() < MAX_NOTED_READS).then_some((offset, length)));
+        TRACE.with_borrow_mut(|Trace { reads, .. }| {
+            reads.extend((reads.len() < MAX_NOTED_READS).then_some((offset, length, form == Form::Held)));
         });
         let chunk = match style {
             Style::AsBelow => return self.0.read(offset, length, form, &next),

@@ -6,7 +6,7 @@ use usbstack_storage::Form;
 use super::reading::{Read, windows};
 use super::{BRIEF, Subject, open_to_write};
 use crate::bindings::usbstack::check::rig::{self, Conduct, Style};
-use crate::{FAULT_TRIALS, Fault, Outcome, Stop, Trial, may_fail, refused, require};
+use crate::{FAULT_TRIALS, Fault, Outcome, Stop, Trial, announce, may_fail, refused, require};
 
 /// The most bytes that one mutation changes.
 const MAX_FLIPS: usize = 8;
@@ -106,22 +106,22 @@ pub fn read_fault<S: Subject>(trial: &Trial) -> Outcome {
 
 pub fn mutation<S: Subject>(trial: &Trial) -> Outcome {
     Picture::take::<S>(trial, &conduct(Style::Bytes))?;
-    let (metadata, mut random) = (rig::traced().metadata, fastrand::Rng::with_seed(trial.number.into()));
-    if metadata.is_empty() {
-        return Err(Stop::Skipped("it reads nothing for itself".into()));
+    let (all, mut random) = (rig::traced().reads, fastrand::Rng::with_seed(trial.number.into()));
+    if all.is_empty() {
+        return Err(Stop::Skipped("it reads nothing from below".into()));
     }
+    // What a driver parses it mostly reads by value, but nothing says that it must.
+    let by_value = Vec::from_iter(all.iter().copied().filter(|(.., is_held)| !is_held));
+    let reads = if by_value.is_empty() || trial.number % 5 == 4 { all } else { by_value };
     let flip = |_| {
-        let (offset, length) = metadata[random.usize(..metadata.len())];
+        let (offset, length, _) = reads[random.usize(..reads.len())];
         // Headers come first and much else is padding, so each power of two is as likely as the next.
         let reach = (length >> random.u32(..=length.ilog2().saturating_sub(5))).max(1);
         (offset + u64::from(random.u32(..reach)), [1, 0x80, 0xff, random.u8(1..)][random.usize(..4)])
     };
     let flips = Vec::from_iter((0..=trial.number as usize % MAX_FLIPS).map(flip));
-    let damaged = may_fail(Picture::take::<S>(trial, &Conduct { flips: flips.clone(), ..conduct(Style::Bytes) }));
-    damaged.map(drop).map_err(|stop| match stop {
-        Stop::Broke(how) => Stop::Broke(format!("with these offsets XORed, {flips:?}, {how}")),
-        other => other,
-    })
+    announce(format_args!("with (offset, XOR) {flips:?}"));
+    may_fail(Picture::take::<S>(trial, &Conduct { flips, ..conduct(Style::Bytes) })).map(drop)
 }
 
 pub fn write_fault<S: Subject>(trial: &Trial) -> Outcome {

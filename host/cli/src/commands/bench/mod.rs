@@ -56,6 +56,7 @@ pub struct Args {
     /// Print the figures, and every round's time, as JSON
     #[arg(long)]
     json: bool,
+    /// The arguments of the application that --own runs
     #[arg(value_name = "ARGS", last = true, requires = "own")]
     arguments: Vec<String>,
 }

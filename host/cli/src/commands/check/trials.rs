@@ -18,7 +18,7 @@ use crate::invocation::{Invocation, Usage};
 use crate::meddling::Meddling;
 use crate::parts::Loaded;
 use crate::runner::Io;
-use crate::testbed::{Printed, Testbed};
+use crate::testbed::{Printed, Testbed, temporary_file};
 use crate::trap::Trapped;
 
 /// For one trial. A transport may rightly wait 20 seconds for a command, and then try it again.
@@ -45,7 +45,7 @@ pub struct Examiner<'a> {
 }
 
 fn noise() -> Result<NamedTempFile> {
-    let (file, mut bytes) = (NamedTempFile::with_prefix("usbstack-noise-")?, vec![0; NOISE_BYTES]);
+    let (file, mut bytes) = (temporary_file()?, vec![0; NOISE_BYTES]);
     fastrand::Rng::with_seed(0).fill(&mut bytes);
     Ok(std::fs::write(&file, bytes).map(|()| file)?)
 }
@@ -117,14 +117,21 @@ impl<'a> Examiner<'a> {
             io.wasi.stdin(MemoryInputPipe::new(self.known_bytes().context("cannot read the image")?));
         }
         let devices = self.testbed.plug(rule.writes(), meddling)?;
-        match self.context.runner.rerun(&self.stack, &self.component, &devices, io, Some(PATIENCE)) {
-            Err(error) if error.is::<Trapped>() => Ok(Err(Stop::Broke(error.to_string()))),
+        let status = self.context.runner.rerun(&self.stack, &self.component, &devices, io, Some(PATIENCE));
+        let printed = printed.text();
+        let (announced, verdict) = match status {
+            Err(error) if error.is::<Trapped>() => (&*printed, Err(Stop::Broke(error.to_string()))),
             status => {
                 ensure!(status? == 0, "the checker did not take its trial");
+                let (announced, last) = printed.rsplit_once('\n').unwrap_or(("", &printed));
                 // Only a driver's own words can make a verdict too long to be kept.
-                Ok(serde_json::from_str(&printed.text()).unwrap_or_else(|_| Err(Stop::Broke(printed.text()))))
+                (announced, serde_json::from_str(last).unwrap_or_else(|_| Err(Stop::Broke(last.into()))))
             }
-        }
+        };
+        Ok(verdict.map_err(|stop| match stop {
+            Stop::Broke(how) if !announced.is_empty() => Stop::Broke(format!("{announced}, {how}")),
+            other => other,
+        }))
     }
 
     /// It stops at the first trial that does not pass.

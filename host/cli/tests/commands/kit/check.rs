@@ -1,6 +1,7 @@
 use serde_json::Value;
 use usbstack_builtins::COMPONENTS;
 use usbstack_catalogue::{Catalogue, Kind};
+use usbstack_check::{Name, RULES, Target};
 use usbstack_native_tests::formats::bitlocker;
 use usbstack_testkit::{Run, noise};
 
@@ -70,7 +71,24 @@ fn each_flaw_of_a_pad_or_a_port_breaks_its_rule() {
 fn our_transports_and_the_driver_for_pads_pass() {
     let (folder, catalogue) = (Folder::default(), Catalogue::new(COMPONENTS).unwrap());
     for driver in catalogue.drivers().filter(|driver| !matches!(driver.kind(), Kind::FileSystem | Kind::BlockLayer)) {
-        folder.usbstack(&format!("check {} --mutations 32", driver.package())).succeeds();
+        let mut command = folder.usbstack(&format!("check {} --mutations 32", driver.package()));
+        if driver.package() == "usbstack:uas" {
+            // It waits out whole timeouts in this rule, so the suite `projects` has that.
+            let rules = RULES
+                .iter()
+                .filter(|rule| rule.targets.contains(&Target::Transport) && rule.name != Name::DeviceFaults);
+            command.args(rules.map(|rule| format!("--rule={}", rule.name)));
+        }
+        command.succeeds();
+    }
+}
+
+#[test]
+fn layers_on_a_volume_on_reports_and_on_a_pad_can_be_checked() {
+    let folder = folder_with(&[]);
+    for (link, flags) in [("volume", " -i exfat.img"), ("reports", ""), ("gamepad", "")] {
+        let line = format!("check count-{link} --trust local:count-{link} --rule reads,bad-arguments{flags}");
+        assert_eq!(folder.usbstack(&line).succeeds().matches("passed ").count(), 2, "{link}");
     }
 }
 
@@ -135,7 +153,7 @@ fn what_cannot_be_checked_is_refused_and_does_not_pass() {
 #[test]
 fn the_manual_has_each_rule_in_its_own_words() {
     let page = include_str!("../../../../../docs/checking.md");
-    for rule in usbstack_check::RULES {
+    for rule in RULES {
         let is_row = |line: &str| line.starts_with(&format!("| `{}` |", rule.name)) && line.contains(rule.says);
         assert!(page.lines().any(is_row), "{}", rule.name);
     }
