@@ -108,6 +108,10 @@ impl Script {
                 // Each transfer that waits on a halted endpoint fails, but the device stalled only once.
                 let is_news =
                     |reply: &Reply| *reply != Reply::Nak && (*reply != Reply::Stall || halted.insert(endpoint));
+                // Likewise, a pulled plug fails each transfer that waits with a bus error.
+                let failure = failure.filter(|reply| {
+                    queue.back().is_none_or(|last| last.failure.as_ref() != Some(reply)) || *reply != Reply::BusError
+                });
                 if let failure @ Some(_) = failure.filter(is_news) {
                     queue.push_back(Step { frame: completed, data: VecDeque::new(), missing: 0, failure });
                 }
