@@ -22,7 +22,8 @@ fn decode(report: &[u8]) -> Option<State> {
         log::debug!("passed over {report:02x?}");
         return None;
     };
-    let buttons = (4..8_u8).zip(FACE_BUTTONS).filter(|(bit, _)| face >> bit & 1 != 0).map(|(_, button)| button).collect();
+    let buttons =
+        (4..8_u8).zip(FACE_BUTTONS).filter(|(bit, _)| face >> bit & 1 != 0).map(|(_, button)| button).collect();
     let (x, y) = (i16::from_le_bytes([x_low, x_high]), i16::from_le_bytes([y_low, y_high]));
     // The standard layout starts at -32767, and down is positive.
     Some(State { buttons, left_stick: Stick { x: x.max(-i16::MAX), y: y.saturating_neg() }, ..State::REST })
