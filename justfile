@@ -36,7 +36,7 @@ test-long: build
 
 # Test against a real Linux kernel in QEMU; the first run needs root or sudo, on Debian
 test-kernel *modules: build
-    @tools/need {{ disk_tools }} fusermount3:fuse3 rsync ip:iproute2 xorriso xz:xz-utils
+    @tools/need {{ disk_tools }} fusermount3:fuse3 rsync ip:iproute2 tcpdump editcap:wireshark-common xorriso xz:xz-utils
     tools/test-kernel "$@"
 
 # Test with wac, cargo-component, wit-bindgen and clang, which it installs outside the checkout
@@ -44,6 +44,11 @@ test-tools: build
     @tools/need {{ disk_tools }} clang clang-tidy wasm-ld:lld /usr/include/wasm32-wasi:wasi-libc
     tools/install-tools wac wit-bindgen cargo-component
     cargo test {{ all }} --test tools
+
+# Follow the driver guide, and build each kind of project that `usbstack new` makes; needs FUSE
+test-kit *filter:
+    @tools/need cc:build-essential fusermount3:fuse3
+    cargo test {{ all }} --test projects -- --test-threads 8 "$@"
 
 # Test that the components, stacks, templates and volumes of the first release still work; needs FUSE
 test-released folder *filter:

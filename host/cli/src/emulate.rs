@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Mutex, Once};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -13,7 +13,11 @@ use usbstack_emulator::gadget::{Isochronous, Loopback, SourceSink};
 use usbstack_emulator::pad::Pad;
 use usbstack_emulator::serial::{Adapter, Echo};
 use usbstack_emulator::storage::{Fault, Medium, Stick};
-use usbstack_emulator::{Emulator, Parallel};
+use usbstack_emulator::{Emulator, Model, Parallel};
+use usbstack_wasi_usb::Rule;
+
+use crate::meddling::{Meddled, Meddling};
+use crate::replay::Playing;
 
 const DEFAULT_SECTOR_SIZE: u32 = 512;
 
@@ -37,6 +41,18 @@ pub struct EmulateArgs {
     /// The emulated stick's sector size [default: what the image states, or 512]
     #[arg(long, value_name = "BYTES", value_parser = sector_size())]
     stick_sector_size: Option<u32>,
+    /// The emulated stick's ids [default: 1209:0001]
+    #[arg(long, value_name = "VID:PID", value_parser = product)]
+    stick_id: Option<(u16, u16)>,
+    /// Use the devices in a usbmon capture, pcap or pcapng, in place of real ones
+    #[arg(long, value_name = "FILE")]
+    pub replay: Option<PathBuf>,
+    /// That of the bus that was made last.
+    #[arg(skip)]
+    playing: Arc<Mutex<Option<Playing>>>,
+    /// What `check` does to the devices.
+    #[arg(skip)]
+    pub meddling: Option<Meddling>,
 }
 
 /// What a command wants of an image. One that is not opened for writing is a write-protected stick.
@@ -46,12 +62,16 @@ pub enum Access {
     Write,
     /// For a command that cannot know whether its guest or its client will write.
     WriteIfPermitted,
+    /// For writing to a copy that no other program knows, and that needs no lock.
+    Scratch,
 }
 
 impl Access {
     fn open(self, image: &Path) -> io::Result<Medium> {
-        if self == Self::Read {
-            return Medium::image(image)?.shared();
+        match self {
+            Self::Read => return Medium::image(image)?.shared(),
+            Self::Scratch => return Medium::writable_image(image),
+            Self::Write | Self::WriteIfPermitted => {}
         }
         let is_forbidden = |kind| matches!(kind, ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem);
         match Medium::writable_image(image).and_then(Medium::exclusive) {
@@ -123,13 +143,31 @@ fn sector_size() -> impl TypedValueParser<Value = u32> {
     PossibleValuesParser::new(["512", "1024", "2048", "4096"]).try_map(|size| size.parse::<u32>())
 }
 
+fn product(text: &str) -> Result<(u16, u16), &'static str> {
+    let Ok(Rule::Product(vendor, product)) = text.parse() else {
+        return Err("expected VID:PID in hex, such as 0781:5581");
+    };
+    Ok((vendor, product))
+}
+
 impl EmulateArgs {
     pub fn of_image(image: PathBuf) -> Self {
         Self { image: vec![image], ..Self::default() }
     }
 
     pub fn is_given(&self) -> bool {
-        !self.image.is_empty() || !self.emulate.is_empty()
+        !self.image.is_empty() || !self.emulate.is_empty() || self.replay.is_some()
+    }
+
+    /// These flags, and unless they name a kind of device, the same with each kind.
+    pub fn with_each_kind(&self) -> impl Iterator<Item = Self> {
+        let kinds = Kind::value_variants().iter().filter(|_| self.emulate.is_empty());
+        [self.clone()].into_iter().chain(kinds.map(|&kind| Self { emulate: vec![kind], ..self.clone() }))
+    }
+
+    /// Fails if a driver departed from the capture of `--replay`.
+    pub fn finish_replay(&self) -> Result<()> {
+        self.playing.lock().unwrap().take().as_ref().map_or(Ok(()), Playing::finish)
     }
 
     /// `None` unless a flag asks for an emulated device.
@@ -143,41 +181,53 @@ impl EmulateArgs {
             ("--pace", self.pace),
             ("--stick-speed", self.stick_speed.is_some()),
             ("--stick-sector-size", self.stick_sector_size.is_some()),
+            ("--stick-id", self.stick_id.is_some()),
         ];
         for (flag, given) in stick_flags {
             ensure!(!given || !self.image.is_empty(), "{flag} is for an emulated stick; add -i IMAGE");
         }
-        let count = self.image.len() + self.emulate.len();
+        let playing = self.replay.as_deref().map(Playing::open).transpose()?;
+        let replayed = Vec::from_iter(playing.iter().flat_map(|playing| playing.replay.devices()));
+        *self.playing.lock().unwrap() = playing;
+        let count = self.image.len() + self.emulate.len() + replayed.len();
         ensure!(count <= Emulator::MAX_DEVICES, "a bus holds {} devices at most", Emulator::MAX_DEVICES);
         if !self.is_given() {
             return Ok(None);
         }
         let bus = Emulator::new();
         for image in &self.image {
-            bus.plug(self.stick(image, access)?);
+            self.plug(&bus, self.stick(image, access)?);
         }
         for kind in &self.emulate {
             match kind {
                 Kind::Uas | Kind::UasOnly | Kind::WithKeyboard | Kind::WithNetwork => {}
-                Kind::Gamepad => drop(bus.plug(Pad::stadia().touring())),
-                Kind::GamepadBrief => drop(bus.plug(Pad::stadia().sampling_tour(Duration::from_millis(120), 8))),
-                Kind::Gamepad8kHz => drop(bus.plug(Pad::stadia().counting(Duration::from_micros(125), 100_000))),
-                Kind::Xinput => drop(bus.plug(Pad::xbox360().touring())),
-                Kind::Serial => drop(bus.plug(Echo::default())),
-                Kind::SerialStalling => drop(bus.plug(Echo::default().stalling(256 << 10, Duration::from_millis(25)))),
-                Kind::Ft232r => drop(bus.plug(Adapter::ft232r())),
-                Kind::Ft2232h => drop(bus.plug(Adapter::ft2232h())),
-                Kind::Cp2102 => drop(bus.plug(Adapter::cp2102())),
-                Kind::Cp2105 => drop(bus.plug(Adapter::cp2105())),
-                Kind::Ch340 => drop(bus.plug(Adapter::ch340())),
-                Kind::SourceSink => drop(bus.plug(SourceSink::default())),
-                Kind::Loopback => drop(bus.plug(Loopback::bulk())),
-                Kind::Isochronous => drop(bus.plug(Isochronous::default())),
+                Kind::Gamepad => self.plug(&bus, Pad::stadia().touring()),
+                Kind::GamepadBrief => self.plug(&bus, Pad::stadia().sampling_tour(Duration::from_millis(120), 8)),
+                Kind::Gamepad8kHz => self.plug(&bus, Pad::stadia().counting(Duration::from_micros(125), 100_000)),
+                Kind::Xinput => self.plug(&bus, Pad::xbox360().touring()),
+                Kind::Serial => self.plug(&bus, Echo::default()),
+                Kind::SerialStalling => self.plug(&bus, Echo::default().stalling(256 << 10, Duration::from_millis(25))),
+                Kind::Ft232r => self.plug(&bus, Adapter::ft232r()),
+                Kind::Ft2232h => self.plug(&bus, Adapter::ft2232h()),
+                Kind::Cp2102 => self.plug(&bus, Adapter::cp2102()),
+                Kind::Cp2105 => self.plug(&bus, Adapter::cp2105()),
+                Kind::Ch340 => self.plug(&bus, Adapter::ch340()),
+                Kind::SourceSink => self.plug(&bus, SourceSink::default()),
+                Kind::Loopback => self.plug(&bus, Loopback::bulk()),
+                Kind::Isochronous => self.plug(&bus, Isochronous::default()),
             }
         }
+        replayed.into_iter().for_each(|device| drop(bus.plug(device)));
         // A paced stick keeps the bus's time by itself, and a fault must strike the same way in every run.
-        let is_plain_stick = !self.image.is_empty() && !self.pace && self.fault.is_empty();
+        let is_plain_stick = !self.image.is_empty() && !self.pace && self.fault.is_empty() && self.meddling.is_none();
         Ok(Some(if is_plain_stick { Arc::new(Parallel(bus)) } else { Arc::new(bus) }))
+    }
+
+    fn plug(&self, bus: &Emulator, model: impl Model) {
+        match self.meddling {
+            Some(meddling) => drop(bus.plug(Meddled::new(model, meddling))),
+            None => drop(bus.plug(model)),
+        }
     }
 
     fn stick(&self, image: &Path, access: Access) -> Result<Stick> {
@@ -194,6 +244,7 @@ impl EmulateArgs {
             Some(StickSpeed::Super) | None => Speed::Super,
         });
         stick.faults().clone_from(&self.fault);
+        let stick = self.stick_id.into_iter().fold(stick, |stick, (vendor, product)| stick.id(vendor, product));
         let stick = self.emulate.iter().fold(stick, |stick, kind| match kind {
             Kind::Uas => stick.uas(),
             Kind::UasOnly => stick.uas_only(),

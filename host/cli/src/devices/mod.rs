@@ -77,6 +77,11 @@ impl DeviceArgs {
         Self { emulate: EmulateArgs::of_image(image), is_second: true, ..Self::default() }
     }
 
+    /// The same flags, for a new bus of these devices.
+    pub fn on_new_bus(&self, emulate: EmulateArgs) -> Self {
+        Self { emulate, opened: OnceLock::new(), ..self.clone() }
+    }
+
     /// The same, with no access to `device`.
     pub fn without(&self, device: &DeviceInfo) -> Self {
         Self { deny: self.deny.iter().cloned().chain([Rule::BusId(device.bus_id())]).collect(), ..self.clone() }
@@ -98,7 +103,7 @@ impl DeviceArgs {
             return Ok(backend.clone());
         }
         let backend: Arc<dyn Backend> = match (self.emulate.backend(access)?, self.remote.backend()?) {
-            (Some(_), Some(_)) => bail!("--remote cannot be combined with -i or --emulate"),
+            (Some(_), Some(_)) => bail!("--remote cannot be combined with -i or --emulate, or with --replay"),
             (Some(backend), None) | (None, Some(backend)) => backend,
             (None, None) => Arc::new(Libusb::new().context("cannot start libusb")?),
         };
@@ -119,8 +124,9 @@ impl DeviceArgs {
         Ok(self.recording.get_or_init(|| Arc::new(capture)).clone())
     }
 
-    /// Fails if `--capture` could not write everything.
+    /// Fails if a driver departed from `--replay`, or `--capture` could not write everything.
     pub fn finish_capture(&self) -> Result<()> {
+        self.emulate.finish_replay()?;
         let Some((path, recording)) = self.capture.as_ref().zip(self.recording.get()) else { return Ok(()) };
         // Not as a source: a closed pipe would pass for stdout's, which is no failure.
         recording.finish().map_err(|error| anyhow!("the capture in {} is incomplete: {error}", path.display()))
@@ -138,7 +144,8 @@ impl DeviceArgs {
     }
 
     fn images(&self) -> impl Iterator<Item = InUse<'_>> {
-        self.emulate.image.iter().map(|path| (staging::IMAGE, path.as_path()))
+        let replayed = self.emulate.replay.as_deref().map(|path| ("replayed capture", path));
+        self.emulate.image.iter().map(|path| (staging::IMAGE, path.as_path())).chain(replayed)
     }
 
     /// The only one of `found`. `kind` is what messages call it, such as "stick".
