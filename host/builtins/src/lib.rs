@@ -5,6 +5,9 @@
 /// By name: `exfat` is the package `usbstack:exfat`.
 pub static COMPONENTS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/components.rs"));
 
+/// The descriptions that the drivers among them carry, by name. Here they are found without reading any component.
+pub static DESCRIPTIONS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/descriptions.rs"));
+
 /// By file name, such as `files.wac`.
 pub static COMPOSITIONS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/compositions.rs"));
 

@@ -80,9 +80,11 @@ impl Description {
 
     /// `None` if the component has none. The parts inside a composed one do not speak for the whole.
     pub fn of(component: &[u8]) -> Result<Option<Self>, Error> {
-        let Some(bytes) = section(component).map_err(|error| Error(format!("it is damaged: {error}")))? else {
-            return Ok(None);
-        };
+        let section = section(component).map_err(|error| Error(format!("it is damaged: {error}")))?;
+        section.map(Self::parse).transpose()
+    }
+
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let invalid = |cause: &str| Error(format!("its description is invalid: {cause}"));
         if bytes.len() > MAX_TEXT {
             return Err(invalid(&format!("it has more than {MAX_TEXT} bytes")));
@@ -96,7 +98,7 @@ impl Description {
         if !is_for_disks && !description.signatures.is_empty() || !is_for_devices && description.names_devices() {
             return Err(invalid(&format!("a {} cannot match that way", description.kind)));
         }
-        Ok(Some(description))
+        Ok(description)
     }
 
     fn names_devices(&self) -> bool {

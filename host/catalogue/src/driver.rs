@@ -60,14 +60,8 @@ pub fn local_package(file: &Path) -> String {
 }
 
 impl Driver {
-    pub(crate) fn built_in(name: &str, bytes: &'static [u8]) -> Result<Option<Self>, Error> {
-        let description = Description::of(bytes).map_err(|error| Error(format!("usbstack:{name}: {error}")))?;
-        Ok(description.map(|description| Self {
-            description,
-            origin: Origin::BuiltIn,
-            bytes: bytes.into(),
-            confirmed: Vec::new(),
-        }))
+    pub(crate) fn built_in(description: Description, bytes: &'static [u8]) -> Self {
+        Self { description, origin: Origin::BuiltIn, bytes: bytes.into(), confirmed: Vec::new() }
     }
 
     /// As [`read`](Self::read), for a driver that is to join a catalogue, where it may not pass for a built-in one.

@@ -39,10 +39,32 @@ pub struct Catalogue(Vec<Driver>);
 impl Catalogue {
     /// Those of `builtins` that describe themselves. Each is a name and a component, as a `Composer` takes them.
     pub fn new(builtins: &'static [(&'static str, &'static [u8])]) -> Result<Self, Error> {
-        let drivers = builtins.iter().filter_map(|(name, bytes)| Driver::built_in(name, bytes).transpose());
-        let mut catalogue = Self(drivers.collect::<Result<_, _>>()?);
-        catalogue.0.sort_by_key(Driver::rank);
-        Ok(catalogue)
+        Self::of(builtins, |_, bytes| Description::of(bytes))
+    }
+
+    /// As [`new`](Self::new), given the text of each description by name. It reads no component, so each
+    /// further driver adds next to nothing to a command's start.
+    pub fn described(
+        builtins: &'static [(&'static str, &'static [u8])],
+        descriptions: &[(&str, &str)],
+    ) -> Result<Self, Error> {
+        Self::of(builtins, |name, _| {
+            let text = descriptions.iter().find(|(described, _)| *described == name);
+            text.map(|(_, text)| Description::parse(text.as_bytes())).transpose()
+        })
+    }
+
+    fn of(
+        builtins: &'static [(&'static str, &'static [u8])],
+        describe: impl Fn(&str, &[u8]) -> Result<Option<Description>, Error>,
+    ) -> Result<Self, Error> {
+        let mut drivers = Vec::new();
+        for (name, bytes) in builtins {
+            let description = describe(name, bytes).map_err(|error| Error(format!("usbstack:{name}: {error}")))?;
+            drivers.extend(description.map(|description| Driver::built_in(description, bytes)));
+        }
+        drivers.sort_by_key(Driver::rank);
+        Ok(Self(drivers))
     }
 
     /// Adds a driver, and gives back the one of the same name that it replaces.
@@ -67,5 +89,21 @@ impl Catalogue {
     /// The driver with this package name.
     pub fn get(&self, package: &str) -> Option<&Driver> {
         self.drivers().find(|driver| driver.package() == package)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use usbstack_builtins::{COMPONENTS, DESCRIPTIONS};
+
+    use super::*;
+
+    #[test]
+    fn the_table_of_descriptions_says_what_the_components_do() {
+        let all = |catalogue: Catalogue| Vec::from_iter(catalogue.drivers().map(|it| format!("{:?}", it.description)));
+        assert_eq!(
+            all(Catalogue::described(COMPONENTS, DESCRIPTIONS).unwrap()),
+            all(Catalogue::new(COMPONENTS).unwrap())
+        );
     }
 }

@@ -22,7 +22,8 @@ const DESCRIPTION_SECTION: &str = "usbstack-driver";
 const FEATURE: &str = "component";
 
 /// Builds each component whose package lies under `folder`, a path from the workspace's root.
-/// `$OUT_DIR/components.rs` is then a `&[(&str, &[u8])]` of their names and bytes.
+/// `$OUT_DIR/components.rs` is then a `&[(&str, &[u8])]` of their names and bytes, and
+/// `$OUT_DIR/descriptions.rs` a `&[(&str, &str)]` of the drivers' names and descriptions.
 pub fn build(folder: &str) -> Result<()> {
     require_target()?;
     let metadata = MetadataCommand::new().no_deps().exec()?;
@@ -41,7 +42,7 @@ pub fn build(folder: &str) -> Result<()> {
     let mut names: Vec<_> =
         packages.iter().flat_map(|&package| components(package).map(move |name| (name, package))).collect();
     names.sort_unstable_by_key(|(name, _)| *name);
-    let mut table = String::from("&[\n");
+    let (mut table, mut descriptions) = (String::from("&[\n"), String::from("&[\n"));
     for (name, package) in names {
         let file = format!("{name}.wasm");
         let component = out.join(&file);
@@ -49,7 +50,11 @@ pub fn build(folder: &str) -> Result<()> {
         encode(&target_dir.join(TARGET).join(PROFILE).join(&file), description.as_ref(), &component)
             .with_context(|| format!("cannot make a component of {name}"))?;
         writeln!(table, "({name:?}, include_bytes!({component:?})),")?;
+        if description.exists() {
+            writeln!(descriptions, "({name:?}, {:?}),", fs::read_to_string(description)?)?;
+        }
     }
+    fs::write(out.join("descriptions.rs"), descriptions + "]")?;
     Ok(fs::write(out.join("components.rs"), table + "]")?)
 }
 

@@ -129,26 +129,27 @@ fn all() -> Vec<(Command, Action)> {
         ),
         (command::<serve::Args>("serve", "Share devices with other machines over USB/IP"), serve::run),
         (command::<completions::Args>("completions", "Print a shell's completions"), |invocation| {
-            completions::run(&invocation.get(), root(&all()))
+            completions::run(&invocation.get(), root(all()))
         }),
     ];
     first.into_iter().chain(files).chain(rest).collect()
 }
 
-fn root(commands: &[(Command, Action)]) -> Command {
-    command_line::root(commands.iter().enumerate().map(|(place, (command, _))| command.clone().display_order(place)))
+fn root(commands: Vec<(Command, Action)>) -> Command {
+    command_line::root(commands.into_iter().enumerate().map(|(place, (command, _))| command.display_order(place)))
 }
 
 /// Runs a whole command line, the program's name included.
 pub fn execute(words: Vec<OsString>) -> Result<Status> {
     let commands = all();
-    let invocation = command_line::parse(root(&commands), words);
+    let actions = Vec::from_iter(commands.iter().map(|(command, action)| (command.get_name().to_owned(), *action)));
+    let invocation = command_line::parse(root(commands), words);
     if invocation.wants_json() {
         failure::want_json();
     }
     let name = &invocation.path[0];
     // Ignoring these would share more than the user meant to.
     invocation.check_foreign(if name == "serve" { &["lun", "partition"] } else { &[] })?;
-    let (_, action) = commands.iter().find(|(command, _)| command.get_name() == name).expect("clap chose it");
+    let (_, action) = actions.iter().find(|(known, _)| known == name).expect("clap chose it");
     action(&invocation)
 }

@@ -78,7 +78,7 @@ pub fn check_slot(driver: &Driver) -> Result<()> {
 
 /// The built-in drivers, those that the user keeps, and the files that are `given`.
 pub fn catalogue(given: &[PathBuf], trusted: &[String], has_secret: impl Fn(&str) -> bool) -> Result<Catalogue> {
-    let mut catalogue = Catalogue::new(COMPONENTS)?;
+    let mut catalogue = Catalogue::described(COMPONENTS, usbstack_builtins::DESCRIPTIONS)?;
     store::kept().into_iter().for_each(|driver| _ = catalogue.add(driver));
     for file in given {
         let driver = Driver::added(file, read(file)?, Origin::Given)?;
