@@ -1,6 +1,6 @@
 //! Small files are written on a second thread, unless `-v` asks for them one by one. The outcome must be the same.
 
-use crate::common::desk::Desk;
+use crate::common::Desk;
 
 /// Folders of more than one batch, with a large file among the small ones.
 fn desk() -> Desk {
