@@ -160,8 +160,10 @@ impl Composer {
         given.cloned().or_else(|| self.built_in(package.strip_prefix(BUILT_IN)?).map(Cow::Borrowed))
     }
 
+    /// Our own counters read a clock, which no layer may, and a released composition can name one.
     pub(crate) fn trusts(&self, package: &str) -> bool {
-        self.trusted.contains(package)
+        let is_ours = !self.deps.contains_key(package) && !self.offered.contains_key(package);
+        self.trusted.contains(package) || is_ours && package.starts_with("usbstack:count-")
     }
 
     pub(crate) fn takes_shortcuts(&self) -> bool {

@@ -33,7 +33,12 @@ pub fn bash(script: &str) -> Command {
 pub fn under(starter: &[&str], command: &Command) -> Command {
     let mut outer = tool(starter[0]);
     outer.args(&starter[1..]).arg(command.get_program()).args(command.get_args());
-    outer.envs(command.get_envs().map(|(name, value)| (name, value.unwrap())));
+    for (name, value) in command.get_envs() {
+        match value {
+            Some(value) => outer.env(name, value),
+            None => outer.env_remove(name),
+        };
+    }
     outer.current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
     outer
 }

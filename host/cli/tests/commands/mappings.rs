@@ -97,11 +97,12 @@ fn learn_prints_a_line_that_the_command_then_takes() {
     let mut running = Running::start(&mut gamepad("-d 1209:0001 --learn"));
     assert!(running.complaint().starts_with("usbstack: learning Emulated gamepad"));
     for _ in 0..22 {
-        let report = match running.complaint() {
-            question if question.ends_with("press the north face button") => [128, 128, 1],
-            question if question.ends_with("push the left stick down") => [128, 0, 0],
-            _ => [128, 128, 2],
-        };
+        let report =
+            match std::iter::repeat_with(|| running.complaint()).find(|said| !said.ends_with("skipped")).unwrap() {
+                question if question.ends_with("press the north face button") => [128, 128, 1],
+                question if question.ends_with("push the left stick down") => [128, 0, 0],
+                _ => [128, 128, 2],
+            };
         [report, [128, 128, 0]].into_iter().for_each(|report| send(&port, report.into()));
     }
     let line = running.line();

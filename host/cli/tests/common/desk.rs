@@ -66,7 +66,7 @@ impl Desk {
     pub fn sh(&self, script: &str) -> String {
         let ours = self.stick(&[]);
         let mut shell = bash(script);
-        shell.envs(ours.get_envs().map(|(name, value)| (name, value.unwrap()))).current_dir(&self.0);
+        shell.envs(ours.get_envs().filter_map(|(name, value)| Some((name, value?)))).current_dir(&self.0);
         shell.env("USBSTACK", format!("{} -i {IMAGE}", ours.get_program().display())).succeeds()
     }
 

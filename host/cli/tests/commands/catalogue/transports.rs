@@ -42,7 +42,7 @@ fn a_transport_that_fails_is_named_and_the_next_one_is_tried() {
 fn pads_and_serial_ports_take_added_drivers_too() {
     for (built_in, description, device, stack) in [
         ("cdc-acm", "kind = 'serial-transport'\ninterfaces = ['02:02:*']", "serial --allow all", "example:mine serial"),
-        ("count-serial", "kind = 'serial-layer'", "serial", "cdc-acm example:mine serial"),
+        ("count-serial", "kind = 'serial-layer'", "serial --trust example:mine", "cdc-acm example:mine serial"),
         (
             "xinput",
             "kind = 'gamepad-transport'\ninterfaces = ['ff:5d:01']",

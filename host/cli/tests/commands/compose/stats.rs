@@ -69,3 +69,12 @@ fn the_parts_times_add_up_and_a_slow_stick_shows_in_the_transport() {
     assert!((sum - milliseconds("in all")).abs() < 0.01 && milliseconds("transport") > 30.0, "{tables}");
     assert!(milliseconds("measuring added at least") > 0.0, "{tables}");
 }
+
+#[test]
+fn a_stack_can_name_a_built_in_counter_without_trusting_it() {
+    let folder = Folder::default().with_exfat();
+    let wiring = folder.usbstack("-i exfat.img compose").succeeds();
+    assert!(wiring.contains("usbstack:read-only"), "{wiring}");
+    folder.write("counted.wac", wiring.replace("usbstack:read-only", "usbstack:count-block"));
+    assert_eq!(folder.usbstack("-i exfat.img --stack counted.wac ls").succeeds(), "tree/\n");
+}
