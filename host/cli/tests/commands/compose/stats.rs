@@ -1,5 +1,7 @@
 //! `--stats`.
 
+use usbstack_testkit::Run;
+
 use crate::common::{Folder, LARGE};
 
 /// The words of each row that follow the link's name.
