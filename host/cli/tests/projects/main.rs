@@ -47,7 +47,7 @@ fn the_guide_writes_tests_checks_mounts_and_measures_a_file_system() {
     assert!(printed.contains("2 files, 6888902 bytes") && (0.1..3.0).contains(&speed(&printed)), "{printed}");
     assert!(folder.join("empty/tarfs/cost.html").exists());
     // With the driver kept, a built-in one still gets its own volumes.
-    assert_eq!(run(&folder, "usbstack driver list | grep -c tarfs; usbstack -i exfat.img ls"), "1\ntree/\n");
+    assert_eq!(run(&folder, "usbstack driver list | grep -c tarfs; usbstack -i exfat.img ls"), "1\ntree\n");
 }
 
 /// Gives what its README's commands print.

@@ -78,5 +78,5 @@ fn a_stack_can_name_a_built_in_counter_without_trusting_it() {
     let wiring = folder.usbstack("-i exfat.img compose").succeeds();
     assert!(wiring.contains("usbstack:read-only"), "{wiring}");
     folder.write("counted.wac", wiring.replace("usbstack:read-only", "usbstack:count-block"));
-    assert_eq!(folder.usbstack("-i exfat.img --stack counted.wac ls").succeeds(), "tree/\n");
+    assert_eq!(folder.usbstack("-i exfat.img --stack counted.wac ls").succeeds(), "tree\n");
 }
