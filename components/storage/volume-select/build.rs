@@ -15,8 +15,9 @@ fn main() -> io::Result<()> {
     let imports = ["first", "second"].map(|name| format!("import {name}: interface {{{body}\n}}\n")).concat();
     let world = format!("package usbstack:volume-select;\nworld volumes {{\n{imports}}}");
 
+    // As a macro, so that its panics name the file that calls it, and not this build's folder.
     let bindings = format!(
-        r#"wit_bindgen::generate!({{
+        r#"macro_rules! bindings {{ () => {{ wit_bindgen::generate!({{
             path: ["../../../wit/usb", "../../../wit/storage"],
             inline: {world:?},
             with: {{
@@ -24,7 +25,7 @@ fn main() -> io::Result<()> {
                 "wasi:usb/transfers@0.2.1": usbstack_usb::bindings::wasi::usb::transfers,
                 "usbstack:storage/types@0.1.0": usbstack_storage::types,
             }},
-        }});"#
+        }}); }} }}"#
     );
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     fs::write(out.join("bindings.rs"), bindings)

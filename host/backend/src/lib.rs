@@ -5,6 +5,7 @@
 #![deny(missing_docs)]
 
 pub mod descriptor;
+mod resuming;
 mod settings;
 mod transfer;
 mod wit;
@@ -12,6 +13,7 @@ mod wit;
 use std::sync::Arc;
 
 pub use descriptor::{Configuration, DeviceDescriptor, Interface};
+pub use resuming::Resuming;
 pub use settings::Settings;
 pub use transfer::{Completion, Packet, Request, Setup, SetupPacket, Transfer, TransferKind};
 
@@ -98,6 +100,7 @@ pub trait Handle: Send + Sync {
     /// Makes a stalled endpoint usable again.
     fn clear_halt(&self, endpoint: u8) -> Result<()>;
     /// Resets the device's port, which cancels every transfer. The handle stays valid.
+    /// Where the system cannot reset a port, it still cancels them, and gives `NotSupported`.
     fn reset(&self) -> Result<()>;
     /// Makes all of stream ids 1 to `count` usable, or fails.
     fn alloc_streams(&self, count: u32, endpoints: &[u8]) -> Result<()>;

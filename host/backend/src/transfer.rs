@@ -176,6 +176,8 @@ pub trait Transfer: Send {
     /// Works under any executor. It is not called again once it is ready.
     fn poll(&mut self, context: &mut Context<'_>) -> Poll<Completion>;
     /// Asks for an early end with `Interrupted`. It does nothing to a transfer that has finished.
+    ///
+    /// A transfer that the system or a peer cancels unasked ends with `Timeout`, since drivers take `Interrupted` for Ctrl-C.
     fn cancel(&self);
     /// Whether it has yet to end, so that a cancel would cut it short. `false` if the back end cannot tell.
     fn is_pending(&self) -> bool {

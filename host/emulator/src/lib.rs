@@ -14,7 +14,7 @@ mod parallel;
 pub mod serial;
 pub mod storage;
 
-pub use bus::{Emulator, Port};
+pub use bus::{Emulator, Port, System};
 pub use descriptors::Descriptors;
 pub use model::{Event, Model, Reply, Token};
 pub use parallel::Parallel;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rusb::{Context, UsbContext};
-use usbstack_backend::{self as backend, Configuration, DeviceDescriptor, DeviceInfo, Error, Result, Speed};
+use usbstack_backend::{self as backend, Configuration, DeviceDescriptor, DeviceInfo, Error, Result, Resuming, Speed};
 
 use crate::descriptor;
 use crate::error::from_rusb;
@@ -74,7 +74,8 @@ impl backend::Device for Device {
 
     fn open(&self) -> Result<Box<dyn backend::Handle>> {
         let open = self.once_settled(Error::Access, || self.usb.open().map_err(from_rusb))?;
-        Ok(Box::new(Handle::new(open, self.info.bus_id(), self.events.clone())))
+        let handle = Handle::new(open, self.info.bus_id(), self.events.clone());
+        Ok(if cfg!(target_vendor = "apple") { Box::new(Resuming::new(handle)?) } else { Box::new(handle) })
     }
 }
 

@@ -49,6 +49,7 @@ impl State {
         // Newest first, so that none takes the data that was meant for an earlier one.
         let submissions = self.submissions.iter().rev().filter_map(Weak::upgrade);
         let submissions: Vec<_> = submissions.filter(|submission| is_affected(submission.endpoint)).collect();
+        submissions.iter().for_each(|submission| submission.expect_cancel());
         submissions.iter().for_each(|submission| submission.cancel());
         submissions.iter().for_each(|submission| submission.wait_for_callback());
     }
@@ -141,6 +142,10 @@ impl backend::Handle for Handle {
             rusb::Error::NotFound => Error::NoDevice,
             error => self.explain(error),
         })?;
+        // libusb reports success, though WinUSB resets only the pipes, and macOS nothing of a device that was detached.
+        if cfg!(windows) || cfg!(target_vendor = "apple") && !state.detached.is_empty() {
+            return Err(Error::NotSupported);
+        }
         // On Linux libusb releases each interface around the reset, which leaves it at setting 0.
         state.settings.reset().into_iter().try_for_each(|(interface, alternate)| {
             self.usb.set_alternate_setting(interface, alternate).map_err(|error| self.explain(error))

@@ -28,6 +28,7 @@ struct State {
     waker: Option<Waker>,
     /// Signalling a condition variable is a system call even when nobody waits.
     awaited: bool,
+    is_cancelled: bool,
 }
 
 /// The owner's side of a submission.
@@ -60,6 +61,11 @@ extern "system" fn on_complete(raw: *mut libusb_transfer) {
     let mut state = submission.state();
     // SAFETY: this is its callback.
     state.completion = state.pending.take().map(|transfer| unsafe { transfer.finish() });
+    if !state.is_cancelled
+        && let Some(Completion { status: status @ Err(Error::Interrupted), .. }) = &mut state.completion
+    {
+        *status = Err(Error::Timeout);
+    }
     state.bus_error_at =
         state.completion.as_ref().is_some_and(|ended| ended.status == Err(Error::Io)).then(Instant::now);
     if state.awaited {
@@ -81,7 +87,13 @@ impl Submission {
         self.state.lock().unwrap()
     }
 
+    /// It comes before a cancel of another transfer that may end this one too.
+    pub fn expect_cancel(&self) {
+        self.state().is_cancelled = true;
+    }
+
     pub fn cancel(&self) {
+        self.expect_cancel();
         if let Some(transfer) = &self.state().pending {
             // SAFETY: the handle is open until the callback has run, which the lock holds off.
             unsafe { transfer.cancel() }

@@ -20,7 +20,9 @@ pub fn split(stream: TcpStream, patience: Duration) -> io::Result<(Incoming, Out
     stream.set_write_timeout(Some(patience))?;
     // An idle peer sends nothing, so only TCP can log that its machine has gone. It counts in seconds.
     let (socket, idle) = (SockRef::from(&stream), patience.max(Duration::from_secs(1)));
-    socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(idle).with_interval(idle).with_retries(2))?;
+    let keepalive = TcpKeepalive::new().with_time(idle).with_interval(idle);
+    // Older versions of Windows, and Wine, refuse any other number of tries than their ten.
+    socket.set_tcp_keepalive(&if cfg!(windows) { keepalive } else { keepalive.with_retries(2) })?;
     #[cfg(target_os = "linux")]
     socket.set_tcp_user_timeout(Some(3 * idle))?;
     let reader = BufReader::with_capacity(BUFFER, stream.try_clone()?);

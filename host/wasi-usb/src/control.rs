@@ -1,4 +1,5 @@
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::Waker;
 
@@ -55,7 +56,7 @@ impl UsbControl {
     }
 
     pub(crate) fn end_wait(&self) {
-        self.0.progress.store((self.0.progress.load(SeqCst) | 1) + 1, SeqCst);
+        self.0.progress.store((self.0.progress.load(Relaxed) | 1) + 1, Relaxed);
     }
 
     pub(crate) fn track(&self, slot: &Arc<Slot>) {

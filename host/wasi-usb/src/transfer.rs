@@ -30,6 +30,13 @@ enum State {
     Failed(Error),
 }
 
+/// Only what a wait needs, since each await copies its future to the heap.
+struct Awaited {
+    running: Box<dyn backend::Transfer>,
+    timed: bool,
+    cancelled: bool,
+}
+
 fn check_shape(kind: TransferType, length: u32, options: TransferOptions) -> Result<()> {
     let TransferOptions { endpoint, stream_id, iso_packets, .. } = options;
     let fits = match kind {
@@ -59,23 +66,30 @@ impl Transfer {
         outcome
     }
 
-    async fn finish(self, control: &UsbControl) -> Result<Vec<u8>> {
-        let mut running = match self.state {
-            State::Prepared(..) => return Err(Error::InvalidParam),
-            State::Failed(error) => return Err(error),
-            State::Submitted(running) => running,
-        };
+    fn into_awaited(self) -> Result<Awaited> {
+        match self.state {
+            State::Prepared(..) => Err(Error::InvalidParam),
+            State::Failed(error) => Err(error),
+            State::Submitted(running) => Ok(Awaited { running, timed: self.timed, cancelled: self.cancelled }),
+        }
+    }
+}
+
+impl Awaited {
+    async fn finish(&mut self, control: &UsbControl) -> Result<Vec<u8>> {
+        // The guest would take it for the end that it asked for, so the interrupt is left for the next wait.
+        let is_interrupted = || !self.cancelled && control.take_interrupt();
         let result = poll_fn(|context| {
-            if control.take_interrupt() {
+            if is_interrupted() {
                 return Poll::Ready(Err(Error::Interrupted));
             }
-            if let Poll::Ready(completion) = running.poll(context) {
+            if let Poll::Ready(completion) = self.running.poll(context) {
                 return Poll::Ready(completion.into_result());
             }
             control.begin_wait(self.timed);
             control.wake_on_interrupt(context.waker());
             // One may have come before the waker was in place.
-            if control.take_interrupt() { Poll::Ready(Err(Error::Interrupted)) } else { Poll::Pending }
+            if is_interrupted() { Poll::Ready(Err(Error::Interrupted)) } else { Poll::Pending }
         })
         .await;
         control.end_wait();
@@ -134,7 +148,11 @@ impl HostTransfer for UsbCtxView<'_> {
 
 impl Host for UsbCtxView<'_> {
     async fn await_transfer(&mut self, transfer: Resource<Transfer>) -> Reply<Vec<u8>> {
-        let result = self.release(transfer)?.finish(&self.ctx.control).await;
+        let awaited = self.release(transfer)?.into_awaited();
+        let result = match awaited {
+            Ok(mut awaited) => awaited.finish(&self.ctx.control).await,
+            Err(error) => Err(error),
+        };
         self.ctx.traffic.transfers += 1;
         self.ctx.traffic.bytes_to_guest += result.as_ref().map_or(0, Vec::len) as u64;
         reply(result)

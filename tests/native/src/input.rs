@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use usbstack_backend::{Speed, TransferKind::Interrupt};
 use usbstack_emulator::pad::Pad;
-use usbstack_emulator::{Descriptors, Emulator, Model, Port};
+use usbstack_emulator::{Descriptors, Emulator, Model, Port, System};
 use usbstack_native::Native;
 
 /// A Joystick with no report ids: a byte each for X and Y, and then eight buttons.
@@ -16,7 +16,11 @@ pub const MEDIA_KEYS: &[u8] = b"\x05\x0c\x09\x01\xa1\x01\x09\xe2\x15\x00\x25\x01
 
 /// A bus with this one device on it, as a native driver sees it.
 pub fn alone<M: Model>(model: M) -> (Native, Port<M>) {
-    let bus = Emulator::new();
+    alone_on(System::Linux, model)
+}
+
+pub fn alone_on<M: Model>(system: System, model: M) -> (Native, Port<M>) {
+    let bus = Emulator::on(system);
     let port = bus.plug(model);
     (Native::new(Arc::new(bus)), port)
 }

@@ -76,7 +76,7 @@ impl Error {
     /// The message for a device that could not be opened or claimed.
     pub fn opening(self, device: &DeviceDescriptor) -> String {
         let advice = match self {
-            Self::Access => "; see docs/devices.md for the udev rule",
+            Self::Access => "; see docs/devices.md for the udev rule, or for macOS and Windows",
             Self::Busy => "; if it is mounted, unmount it first",
             Self::NotSupported => "; see docs/devices.md for the driver that it needs",
             _ => "",

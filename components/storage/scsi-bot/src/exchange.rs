@@ -41,8 +41,20 @@ pub struct Exchange<T> {
 struct Moved {
     bytes: Vec<u8>,
     stalled: bool,
+    /// What the status read behind a stall had got. Windows clears a stall by itself, so that read goes on.
+    status: Option<Vec<u8>>,
     /// It was still under way when the queued status read gave up.
     late: bool,
+}
+
+/// Ends a read, and gives any bytes that it has got.
+fn bytes_so_far(read: impl Transfer) -> usb::Result<Option<Vec<u8>>> {
+    // Only a transfer that a cancel has cut short refuses a second. For any other, `interrupted` is the user's.
+    let is_cut_short = read.cancel().is_ok() && read.cancel().is_err();
+    match read.wait() {
+        Err(Error::Interrupted) if !is_cut_short => Err(Error::Interrupted),
+        result => Ok(result.ok().filter(|bytes| !bytes.is_empty())),
+    }
 }
 
 impl<H: Host> BulkOnly<H> {
@@ -104,7 +116,8 @@ impl<H: Host> BulkOnly<H> {
         if first_status.is_some() && !moved.late {
             self.mode = Mode::ByValue;
         }
-        let status = match Status::split_from(&mut moved.bytes, exchange.command.length) {
+        let status = match moved.status.take().or_else(|| Status::split_from(&mut moved.bytes, exchange.command.length))
+        {
             Some(status) => status,
             None => self.status_phase(&mut exchange, first_status, &moved)?,
         };
@@ -131,18 +144,14 @@ impl<H: Host> BulkOnly<H> {
                     let ended = self.host.now();
                     ended - began > COPY_TIME && ended >= status_deadline
                 });
-                Ok(Moved { bytes, stalled: false, late })
+                Ok(Moved { bytes, late, ..Moved::default() })
             }
             // 6.7.2, 6.7.3: clear the halt, then read the status.
             Err(Error::Pipe) => {
-                if exchange.command.direction == Direction::In {
-                    // It is behind the same halt.
-                    exchange.status = None;
-                    self.handle.clear_halt(self.bulk_in)?;
-                } else {
-                    self.handle.clear_halt(self.bulk_out)?;
-                }
-                Ok(Moved { stalled: true, ..Moved::default() })
+                let is_in = exchange.command.direction == Direction::In;
+                let status = exchange.status.take_if(|_| is_in).map(bytes_so_far).transpose()?.flatten();
+                self.handle.clear_halt(if is_in { self.bulk_in } else { self.bulk_out })?;
+                Ok(Moved { stalled: true, status, ..Moved::default() })
             }
             Err(error) => Err(error.into()),
         }

@@ -128,7 +128,7 @@ impl<H: Host + Clone> Transport for BulkOnly<H> {
     }
 
     /// Reset recovery, or a port reset after silence or where reset recovery did not help.
-    /// If the one fails or is not granted, the other is tried.
+    /// If the one fails, is not granted or is not possible on this system, the other is tried.
     fn recover(&mut self) -> Result<()> {
         self.exchange = None;
         let port_first = std::mem::take(&mut self.just_reset) | std::mem::take(&mut self.timed_out);

@@ -132,9 +132,9 @@ impl<H: Host + Clone> Transport for AttachedScsi<H> {
             // They are gone already if the last recovery stopped half way.
             let _ = self.handle.free_streams(&self.pipes.streamed());
         }
-        // A grant for part of a device allows no port reset. Selecting the setting again is the next best thing.
+        // A grant for part of a device allows no port reset, nor do all systems. Selecting the setting again is next best.
         let refused = match self.handle.reset() {
-            Err(usb::Error::Access) => true,
+            Err(usb::Error::Access | usb::Error::NotSupported) => true,
             reset => reset.map(|()| false)?,
         };
         if self.alternate != 0 || refused {

@@ -5,6 +5,7 @@ use usbstack_volume_select::Select;
 #[allow(unsafe_code)]
 mod bindings {
     include!(concat!(env!("OUT_DIR"), "/bindings.rs"));
+    bindings!();
 }
 
 usbstack_storage::import_volume!(FirstVolume = crate::bindings::first);

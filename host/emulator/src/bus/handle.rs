@@ -1,11 +1,12 @@
-//! The back-end traits, with the errors that libusb gives on Linux.
+//! The back-end traits, with the errors that libusb gives.
 
 use std::sync::Arc;
 
-use usbstack_backend::{self as backend, Configuration, DeviceInfo, Error, Request, Result};
+use usbstack_backend::{self as backend, Configuration, DeviceInfo, Error, Request, Result, Resuming};
 
 use super::socket::Socket;
 use super::state::State;
+use crate::System;
 
 /// One plugging-in of a socket's device.
 #[derive(Clone)]
@@ -55,7 +56,8 @@ impl backend::Device for Device {
 
     fn open(&self) -> Result<Box<dyn backend::Handle>> {
         self.connection.run(|state| require(!std::mem::replace(&mut state.open, true), Error::Busy))?;
-        Ok(Box::new(Handle(self.connection.clone())))
+        let (handle, system) = (Handle(self.connection.clone()), self.connection.socket.peek(|state| state.system));
+        Ok(if system == System::MacOs { Box::new(Resuming::new(handle)?) } else { Box::new(handle) })
     }
 }
 
@@ -68,6 +70,9 @@ impl backend::Handle for Handle {
         self.0.run(|state| {
             let bound = state.descriptors.kernel_drivers.iter().any(|&number| state.kernel_driver_active(number));
             require(!bound, Error::Busy).and(state.settings.check_set_configuration())?;
+            if state.system == System::Windows {
+                return require(value == Some(state.settings.configuration_value()), Error::NotSupported);
+            }
             state.set_configuration(value.unwrap_or(0))
         })
     }
@@ -108,6 +113,7 @@ impl backend::Handle for Handle {
     fn alloc_streams(&self, count: u32, endpoints: &[u8]) -> Result<()> {
         self.0.run(|state| {
             state.settings.check_alloc_streams(count, endpoints)?;
+            require(state.system != System::Windows, Error::NotSupported)?;
             for &endpoint in endpoints {
                 let offered = state.descriptors.streams.iter().find(|(address, _)| *address == endpoint);
                 let (_, most) = offered.ok_or(Error::NotSupported)?;
@@ -133,6 +139,7 @@ impl backend::Handle for Handle {
 
     fn detach_kernel_driver(&self, interface: u8) -> Result<()> {
         self.0.run(|state| {
+            require(state.system != System::Windows, Error::NotSupported)?;
             require(state.kernel_driver_active(interface), Error::NotFound)?;
             state.detached.insert(interface);
             Ok(())
@@ -150,6 +157,7 @@ impl backend::Handle for Handle {
     fn submit(&self, request: Request) -> Result<Box<dyn backend::Transfer>> {
         let transfer = self.0.run(|state| {
             let request = state.settings.check_request(request)?;
+            require(state.system != System::MacOs || !state.halted.contains(&request.endpoint), Error::Pipe)?;
             Ok(state.transfers.push(&self.0.socket, request))
         })?;
         Ok(Box::new(transfer))

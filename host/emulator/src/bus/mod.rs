@@ -5,6 +5,7 @@ mod queue;
 mod socket;
 mod standard;
 mod state;
+mod system;
 mod timer;
 mod transfer;
 
@@ -17,6 +18,8 @@ use usbstack_backend::{Backend, Device, Result};
 
 use crate::Model;
 use socket::Socket;
+use state::State;
+pub use system::System;
 use timer::Timer;
 
 /// A bus of emulated devices. Clones are the same bus.
@@ -25,6 +28,7 @@ pub struct Emulator {
     sockets: Arc<Mutex<Vec<Arc<Socket>>>>,
     addresses: Arc<Addresses>,
     timer: Timer,
+    system: System,
 }
 
 /// Where a model is plugged in. Dropping it leaves the device there.
@@ -63,6 +67,11 @@ impl Emulator {
         Self::default()
     }
 
+    /// As [`new`](Self::new), with the behaviour of another system than Linux.
+    pub fn on(system: System) -> Self {
+        Self { system, ..Self::default() }
+    }
+
     /// Plugs a device into the next port: `1-1`, then `1-2`.
     ///
     /// # Panics
@@ -70,7 +79,7 @@ impl Emulator {
     pub fn plug<M: Model>(&self, model: M) -> Port<M> {
         let mut sockets = self.sockets.lock().unwrap();
         assert!(sockets.len() < Self::MAX_DEVICES, "the bus is full");
-        let socket = Socket::new(sockets.len() as u8 + 1, Box::new(model), self.timer.clone());
+        let socket = Socket::new(sockets.len() as u8 + 1, State::new(Box::new(model), self.system), self.timer.clone());
         sockets.push(socket.clone());
         let port = Port { socket, addresses: self.addresses.clone(), model: PhantomData };
         port.replug();
@@ -95,7 +104,7 @@ impl<M: Model> Port<M> {
 
     /// Transfers that wait end with `NoDevice`, as does every later use of the device.
     pub fn unplug(&self) {
-        self.socket.run(state::State::unplug);
+        self.socket.run(State::unplug);
     }
 
     /// Plugs the same model in again, at a new address. It is unplugged first if it is still there.

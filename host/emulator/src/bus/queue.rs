@@ -7,7 +7,7 @@ use usbstack_backend::{Error, Packet, Result, TransferKind};
 
 use super::state::State;
 use super::transfer::Pending;
-use crate::{Reply, Token};
+use crate::{Reply, System, Token};
 
 enum Step {
     Waits,
@@ -33,6 +33,9 @@ impl State {
         while let Some((pipe, mut pending)) = self.transfers.pop_after(after) {
             after = Bound::Excluded(pipe);
             let step = self.offer(&mut pending, now);
+            if self.system == System::Windows && pending.request.is_in() && self.halted.contains(&pipe.0) {
+                _ = self.clear_halt(pipe.0);
+            }
             moved |= !matches!(step, Step::Waits);
             match step {
                 Step::Ended(status) => self.transfers.finish(pending, status, now),
@@ -56,7 +59,9 @@ impl State {
             TransferKind::Control => self
                 .standard_request(request.setup)
                 .unwrap_or_else(|| self.model.control(&mut token, request.setup, &request.data)),
-            _ if request.is_in() => self.model.read(&mut token),
+            _ if request.is_in() => {
+                self.surplus.remove(&endpoint).map_or_else(|| self.model.read(&mut token), Reply::Data)
+            }
             _ if isochronous => self.model.write(&mut token, &request.data[*packet_offset..][..length]),
             _ => self.model.write(&mut token, &request.data[progress.moved as usize..]),
         };
@@ -77,6 +82,9 @@ impl State {
         let more = streaming && matches!(reply, Reply::Packets(_) | Reply::Took(_));
         let (count, status) = match reply {
             Reply::Data(mut bytes) | Reply::Packets(mut bytes) if request.is_in() => {
+                if self.system == System::Windows && streaming && bytes.len() > length {
+                    self.surplus.insert(request.endpoint, bytes.split_off(length));
+                }
                 let overflows = bytes.len() > length && request.kind != TransferKind::Control;
                 bytes.truncate(length);
                 let count = bytes.len();

@@ -3,7 +3,6 @@ use std::task::Waker;
 
 use super::state::State;
 use super::timer::Timer;
-use crate::Model;
 
 /// One port's device, behind its lock.
 pub struct Socket {
@@ -13,8 +12,8 @@ pub struct Socket {
 }
 
 impl Socket {
-    pub fn new(port: u8, model: Box<dyn Model>, timer: Timer) -> Arc<Self> {
-        Arc::new(Self { port, state: Mutex::new(State::new(model)), timer })
+    pub fn new(port: u8, state: State, timer: Timer) -> Arc<Self> {
+        Arc::new(Self { port, state: Mutex::new(state), timer })
     }
 
     /// Looks at the state, or changes it in a way that lets no transfer move.

@@ -1,11 +1,11 @@
 //! What the bus remembers about a device: its settings, and who holds it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use usbstack_backend::{Configuration, Error, Result, Settings};
 
 use super::transfer::Transfers;
-use crate::{Descriptors, Event, Model};
+use crate::{Descriptors, Event, Model, System};
 
 pub struct State {
     pub model: Box<dyn Model>,
@@ -20,13 +20,28 @@ pub struct State {
     /// The interfaces whose kernel drivers are detached.
     pub detached: BTreeSet<u8>,
     pub transfers: Transfers,
+    pub system: System,
+    /// What overflowed a read of each endpoint, on Windows.
+    pub surplus: BTreeMap<u8, Vec<u8>>,
 }
 
 impl State {
-    pub fn new(model: Box<dyn Model>) -> Self {
-        let (settings, halted, open, detached, transfers) = Default::default();
+    pub fn new(model: Box<dyn Model>, system: System) -> Self {
+        let (settings, halted, open, detached, transfers, surplus) = Default::default();
         let descriptors = model.descriptors();
-        Self { descriptors, model, generation: 0, address: None, settings, halted, open, detached, transfers }
+        Self {
+            descriptors,
+            model,
+            generation: 0,
+            address: None,
+            settings,
+            halted,
+            open,
+            detached,
+            transfers,
+            system,
+            surplus,
+        }
     }
 
     pub fn plug(&mut self, address: u8) {
@@ -40,7 +55,7 @@ impl State {
     pub fn unplug(&mut self) {
         self.generation += 1;
         self.address = None;
-        (self.settings, self.halted, self.open, self.detached) = Default::default();
+        (self.settings, self.halted, self.open, self.detached, self.surplus) = Default::default();
         self.transfers.end_where(Error::NoDevice, |_| true);
     }
 
@@ -49,9 +64,14 @@ impl State {
     }
 
     pub fn kernel_driver_active(&self, interface: u8) -> bool {
+        let is_detached = match self.system {
+            System::Linux => self.detached.contains(&interface),
+            System::Windows => true,
+            System::MacOs => !self.detached.is_empty(),
+        };
         self.descriptors.kernel_drivers.contains(&interface)
             && self.settings.interface(interface, 0).is_ok()
-            && !self.detached.contains(&interface)
+            && !is_detached
     }
 
     fn ask(&mut self, event: Event) -> Result<()> {
@@ -88,6 +108,15 @@ impl State {
 
     /// As libusb does, it puts the alternate settings back afterwards.
     pub fn reset(&mut self) -> Result<()> {
+        if self.system == System::Windows {
+            self.surplus.clear();
+            let endpoints = self.settings.claimed().iter().flat_map(|&interface| self.endpoints_of(interface));
+            Vec::from_iter(endpoints).into_iter().for_each(|endpoint| _ = self.clear_halt(endpoint));
+        }
+        if self.system == System::Windows || self.system == System::MacOs && !self.detached.is_empty() {
+            self.transfers.end_where(Error::Interrupted, |_| true);
+            return Err(Error::NotSupported);
+        }
         self.model.accept(Event::Reset);
         self.reset_endpoints(|_| true);
         self.settings
@@ -113,6 +142,7 @@ impl State {
     }
 
     fn reset_endpoints(&mut self, chosen: impl Fn(u8) -> bool) {
+        self.surplus.retain(|&endpoint, _| !chosen(endpoint));
         self.halted.retain(|&endpoint| !chosen(endpoint));
         self.transfers.end_where(Error::Interrupted, chosen);
     }

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use usbstack_backend::{self as backend, Completion, Error, Packet, Request, Result};
 
 use super::socket::Socket;
+use crate::System;
 
 /// A sleeping thread can wake this late on a virtual machine, so a paced transfer wakes its caller early and spins.
 const SPIN: Duration = Duration::from_micros(500);
@@ -155,12 +156,14 @@ impl Transfers {
         None
     }
 
-    fn cancel(&mut self, pipe: Pipe, id: u64) {
+    fn cancel(&mut self, pipe: Pipe, id: u64, system: System) {
         if let Some(queue) = self.queues.get_mut(&pipe)
             && let Ok(index) = queue.binary_search_by_key(&id, |pending| pending.id)
-            && let Some(pending) = queue.remove(index)
         {
-            self.finish(pending, Err(Error::Interrupted), Instant::now());
+            let aborted = if system == System::MacOs { 0..queue.len() } else { index..index + 1 };
+            for pending in Vec::from_iter(queue.drain(aborted)) {
+                self.finish(pending, Err(Error::Interrupted), Instant::now());
+            }
         }
     }
 }
@@ -183,7 +186,7 @@ impl backend::Transfer for Transfer {
     }
 
     fn cancel(&self) {
-        self.socket.run(|state| state.transfers.cancel(self.pipe, self.id));
+        self.socket.run(|state| state.transfers.cancel(self.pipe, self.id, state.system));
     }
 
     fn is_pending(&self) -> bool {
@@ -194,7 +197,7 @@ impl backend::Transfer for Transfer {
 impl Drop for Transfer {
     fn drop(&mut self) {
         self.socket.peek(|state| {
-            state.transfers.cancel(self.pipe, self.id);
+            state.transfers.cancel(self.pipe, self.id, state.system);
             // Only one that was still pending can have held others up.
             let result = state.transfers.slots.remove(&self.id).and_then(|slot| slot.result);
             if result.is_some_and(|(completion, _)| completion.status.is_err()) && !std::thread::panicking() {

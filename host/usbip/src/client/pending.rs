@@ -156,8 +156,8 @@ impl PendingUrbs {
         if let Some(deadline) = urb.deadline {
             self.deadlines.remove(&(deadline, sequence));
         }
-        if let (Err(Error::Interrupted), Some(why)) = (completion.status, urb.ending) {
-            completion.status = Err(why);
+        if completion.status == Err(Error::Interrupted) {
+            completion.status = Err(urb.ending.unwrap_or(Error::Timeout));
         }
         self.finished.insert(sequence, completion);
         urb.waker

@@ -17,7 +17,7 @@ pub type Check = fn(&dyn Rig);
 /// The test calls `run(name, check)`.
 ///
 /// Every back end takes `common`. The others need something of the back end or of its devices: `isochronous_in`,
-/// `streams` and `kernel_drivers`.
+/// `resuming`, `streams` and `kernel_drivers`.
 #[macro_export]
 macro_rules! conformance_tests {
     ($run:ident: $($group:ident),+) => { $($crate::conformance_tests!(@$group $run);)+ };
@@ -57,6 +57,9 @@ macro_rules! conformance_tests {
         );
         $crate::conformance_tests!(@each $run isochronous: alternate_setting_opens_isochronous_out);
         $crate::conformance_tests!(@each $run unplug: unplug_in_mid_transfer_gives_no_device_until_replugged);
+    };
+    (@resuming $run:ident) => {
+        $crate::conformance_tests!(@each $run early_end: transfers_that_are_under_way_outlast_the_timeout_of_another);
     };
     (@isochronous_in $run:ident) => {
         $crate::conformance_tests!(@each $run isochronous: isochronous_in_joins_short_packets);

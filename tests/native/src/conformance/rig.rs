@@ -1,7 +1,7 @@
 use usbstack_backend::Backend;
 use usbstack_emulator::gadget::{Isochronous, Loopback, SourceSink};
 use usbstack_emulator::storage::{Medium, Stick};
-use usbstack_emulator::{Emulator, Port};
+use usbstack_emulator::{Emulator, Port, System};
 
 /// What a check needs of a device. It finds the interface and the endpoints in the descriptors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +29,10 @@ pub trait Rig {
     fn memory_limit(&self) -> Option<usize> {
         None
     }
+    /// Whose USB stack it is on.
+    fn system(&self) -> System {
+        System::Linux
+    }
 }
 
 /// The emulator's gadgets: a rig itself, and the devices for back ends that relay another.
@@ -36,18 +40,25 @@ pub struct Emulated {
     pub bus: Emulator,
     pub isochronous: Port<Isochronous>,
     loopback: Port<Loopback>,
+    system: System,
 }
 
 impl Default for Emulated {
     fn default() -> Self {
-        let bus = Emulator::new();
+        Self::on(System::Linux)
+    }
+}
+
+impl Emulated {
+    pub fn on(system: System) -> Self {
+        let bus = Emulator::on(system);
         // In the order of `Role`.
         bus.plug(SourceSink::default());
         let loopback = bus.plug(Loopback::bulk());
         bus.plug(Loopback::interrupt());
         let isochronous = bus.plug(Isochronous::default());
         bus.plug(Stick::new(Medium::memory(vec![0; 1 << 20])).uas());
-        Self { bus, isochronous, loopback }
+        Self { bus, isochronous, loopback, system }
     }
 }
 
@@ -58,6 +69,10 @@ impl Rig for Emulated {
 
     fn bus_id(&self, role: Role) -> String {
         format!("1-{}", role as u8 + 1)
+    }
+
+    fn system(&self) -> System {
+        self.system
     }
 
     fn set_loopback_plugged(&self, plugged: bool) {

@@ -8,7 +8,7 @@ use fastrand::Rng;
 use usbstack_storage::Form;
 use usbstack_testkit::{Call, TestDisk};
 
-use super::walk::{Reached, walk};
+use super::walk::{Reached, walk, walk_in};
 use super::{Format, seals};
 
 const PIECE: usize = 32;
@@ -36,12 +36,14 @@ impl<M: Read + Write + Seek> Specimen<M> {
     pub fn new(format: Format, disk: TestDisk<M>, key: &[u8]) -> Self {
         let mut specimen = Self { format, disk, key: key.into(), pieces: Vec::new(), seals: BTreeMap::new() };
         specimen.disk.take_calls();
-        assert_ne!(walk(format, &specimen.disk, key), Reached::Refused, "{format:?}");
+        // File data is then read as bytes, and a cipher's with hints. The rest is what the driver parses.
+        assert_ne!(walk_in(Form::Bytes, format, &specimen.disk, key), Reached::Refused, "{format:?}");
         let mut pieces = BTreeSet::new();
         for call in specimen.disk.take_calls() {
-            let Call::Read { offset, length: length @ ..=LARGEST_METADATA, form: Form::Lines, .. } = call else {
+            let Call::Read { offset, length: length @ ..=LARGEST_METADATA, form, next } = call else { continue };
+            if form == Form::Bytes || !next.is_empty() {
                 continue;
-            };
+            }
             let bytes = specimen.get(offset, length as usize);
             let varies = |(_, piece): &(u64, &[u8])| piece.iter().any(|byte| *byte != piece[0]);
             pieces.extend((offset..).step_by(PIECE).zip(bytes.chunks(PIECE)).filter(varies).map(|(at, _)| at));

@@ -54,13 +54,18 @@ impl Faults {
 }
 
 pub fn walk<B: Block + Clone>(format: Format, disk: &B, key: &[u8]) -> Reached {
+    walk_in(Form::Held, format, disk, key)
+}
+
+/// As [`walk`], with files read in `form`.
+pub fn walk_in<B: Block + Clone>(form: Form, format: Format, disk: &B, key: &[u8]) -> Reached {
     let (disk, keys, mut faults) =
         (disk.clone(), Keys { secret: Some(key.into()), derive: derive_once }, Faults::default());
     let opened = match format {
-        Format::Ntfs => files(&usbstack_ntfs::Ntfs(disk), &mut faults),
-        Format::Ext => files(&usbstack_ext::Ext(disk), &mut faults),
-        Format::Iso9660 => files(&usbstack_iso9660::Iso9660(disk), &mut faults),
-        Format::Udf => files(&usbstack_udf::Udf(disk), &mut faults),
+        Format::Ntfs => files(&usbstack_ntfs::Ntfs(disk), form, &mut faults),
+        Format::Ext => files(&usbstack_ext::Ext(disk), form, &mut faults),
+        Format::Iso9660 => files(&usbstack_iso9660::Iso9660(disk), form, &mut faults),
+        Format::Udf => files(&usbstack_udf::Udf(disk), form, &mut faults),
         Format::Luks => sectors(&usbstack_luks::layer(disk, keys), &mut faults),
         Format::BitLocker => sectors(&usbstack_bitlocker::layer(disk, keys), &mut faults),
     };
@@ -78,7 +83,7 @@ fn sectors(layer: &impl Block, faults: &mut Faults) -> Option<()> {
     Some(())
 }
 
-fn files(driver: &impl Volume, faults: &mut Faults) -> Option<()> {
+fn files(driver: &impl Volume, form: Form, faults: &mut Faults) -> Option<()> {
     let mut fs = faults.note(driver.open(Selector::default(), OpenOptions::default()))?;
     assert!(faults.note(fs.free_space()).is_none_or(|free| free <= fs.info().capacity));
     let (mut left, mut seen, mut pages) = (MAX_ENTRIES, HashSet::new(), vec![(fs.info().root, 0)]);
@@ -98,22 +103,22 @@ fn files(driver: &impl Volume, faults: &mut Faults) -> Option<()> {
                 EntryKind::Directory => pages.extend(seen.insert(entry.id).then_some((entry.id, 0))),
                 EntryKind::File => {
                     assert_eq!(fs.stat(entry.id).as_ref(), Ok(entry));
-                    read(&mut fs, entry, &hints, faults);
+                    read(&mut fs, entry, form, &hints, faults);
                 }
             }
             let streams =
                 faults.note(fs.details(&[entry.id])).into_iter().flatten().flat_map(|details| details.streams);
-            streams.for_each(|stream| read(&mut fs, &stream, &[], faults));
+            streams.for_each(|stream| read(&mut fs, &stream, form, &[], faults));
         }
     }
     Some(())
 }
 
-fn read(fs: &mut impl FileSystem, file: &Entry, hints: &[FileRange], faults: &mut Faults) {
+fn read(fs: &mut impl FileSystem, file: &Entry, form: Form, hints: &[FileRange], faults: &mut Faults) {
     let mut start = 0;
     for turn in 0..MAX_READS_PER_FILE {
         let offset = if turn == 0 { file.size.saturating_sub(1) } else { start };
-        let Some(chunk) = faults.note(fs.read(file.id, offset, READ_SIZE, Form::Held, hints)) else { return };
+        let Some(chunk) = faults.note(fs.read(file.id, offset, READ_SIZE, form, hints)) else { return };
         assert!(u64::from(chunk.len()) <= (file.size - offset).min(READ_SIZE.into()), "{file:?} is too long");
         if chunk.is_empty() {
             return assert_eq!(offset, file.size, "{file:?} ended early");

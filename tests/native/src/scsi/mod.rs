@@ -6,13 +6,15 @@ mod host;
 use std::time::Duration;
 
 use usbstack_emulator::storage::{Counts, Medium, Stick};
-use usbstack_emulator::{Emulator, Port};
+use usbstack_emulator::{Emulator, Port, System};
 use usbstack_storage::{Block, Disk, Extent, Form, OpenOptions, Result, Selector};
 
 pub use host::{Log, TestHost};
 
 /// Reads by hand-off, and by value.
 pub const FORMS: [Form; 2] = [Form::Held, Form::Lines];
+
+pub const SYSTEMS: [System; 3] = [System::Linux, System::Windows, System::MacOs];
 
 /// A stick on a bus of its own.
 pub struct Rig {
@@ -23,7 +25,11 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(stick: Stick) -> Self {
-        let bus = Emulator::new();
+        Self::on(System::Linux, stick)
+    }
+
+    pub fn on(system: System, stick: Stick) -> Self {
+        let bus = Emulator::on(system);
         Self { port: bus.plug(stick), host: TestHost::new(&bus), bus }
     }
 

@@ -10,7 +10,7 @@ fn on_the_emulator(_: &str, check: Check) {
     check(&Emulated::default());
 }
 
-usbstack_native_tests::conformance_tests!(on_the_emulator: common, isochronous_in, streams, kernel_drivers);
+usbstack_native_tests::conformance_tests!(on_the_emulator: common, isochronous_in, resuming, streams, kernel_drivers);
 
 #[test]
 fn isochronous_gadget_counts_the_frames_that_no_transfer_waited_for() {

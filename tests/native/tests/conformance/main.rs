@@ -2,4 +2,5 @@
 
 mod capture;
 mod emulator;
+mod systems;
 mod usbip;

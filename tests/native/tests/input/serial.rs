@@ -6,9 +6,9 @@ use std::time::Duration;
 use clap::Parser;
 use usbstack_backend::Speed;
 use usbstack_cdc_acm::CdcAcm;
-use usbstack_emulator::{Descriptors, Emulator, serial::Echo};
-use usbstack_native_tests::input::alone;
-use usbstack_native_tests::scsi::TestHost;
+use usbstack_emulator::{Descriptors, Emulator, System, serial::Echo};
+use usbstack_native_tests::input::{alone, alone_on};
+use usbstack_native_tests::scsi::{SYSTEMS, TestHost};
 use usbstack_serial::{ErrorKind, Port, Result, Serial};
 use usbstack_serial_app::{Arguments, Failure, Input, Source};
 use usbstack_testkit::noise;
@@ -47,8 +47,13 @@ pub fn once(bytes: &[u8]) -> impl FnMut() -> Input {
 
 #[test]
 fn timeouts_in_both_directions_lose_and_repeat_no_byte() {
+    SYSTEMS.into_iter().for_each(echo_with_timeouts);
+}
+
+// T5
+fn echo_with_timeouts(system: System) {
     let sent = noise(1, 600_000);
-    let (host, _) = alone(Echo::default().stalling(20_000, Duration::from_millis(3)));
+    let (host, _) = alone_on(system, Echo::default().stalling(20_000, Duration::from_millis(3)));
     let mut port = open(&CdcAcm(host), 1).unwrap();
     let mut random = fastrand::Rng::with_seed(2);
     let (mut rest, mut received, mut refusals) = (sent.as_slice(), Vec::new(), 0);

@@ -1,6 +1,7 @@
 //! Every fault, and an interrupt, at every step of a workload.
 
 use usbstack_backend::Speed;
+use usbstack_emulator::System;
 use usbstack_emulator::storage::Fault;
 use usbstack_native_tests::scsi::{FORMS, Rig, fuzz, open, read_all, stick};
 use usbstack_storage::{Block, Disk, ErrorKind, Form, Payload, Result};
@@ -116,7 +117,9 @@ fn a_lasting_fault_gives_right_bytes_or_a_named_error(setup: &Setup<impl Block>)
                 }
             }
             let time = rig.host.log().time;
-            assert!(time.as_secs() <= 180, "{fault} took {time:?}");
+            // Windows reports no overflow, so UAS learns of each one only from a timeout.
+            let is_hidden = setup.system == System::Windows && !setup.is_bulk_only && fault.starts_with("long-data");
+            assert!(time.as_secs() <= if is_hidden { 300 } else { 180 }, "{fault} took {time:?}");
         }
     }
 }

@@ -38,6 +38,11 @@ fn a_stick_that_only_a_port_reset_revives_is_asked_again(setup: &Setup<impl Bloc
         let before = rig.counts().commands;
         rig.fault("ignore-class-reset");
         rig.fault(&format!("silent-{phase}@{}-{}", before + 1, before + commands));
+        if setup.is_bulk_only && !setup.has_port_reset() {
+            let outcome = disk.write(0, &Payload::Zeros(512)).and_then(|()| disk.flush());
+            assert!(matches!(outcome.unwrap_err().kind, ErrorKind::Timeout | ErrorKind::Stall));
+            continue;
+        }
         assert_writes_and_reads(&rig, &mut disk);
         assert_eq!(rig.counts().resets, rig.counts().port_resets, "silence is met with a port reset first");
         assert!(rig.host.log().time < Duration::from_secs(45), "{phase}: {:?}", rig.host.log().time);
@@ -73,9 +78,9 @@ fn silence_is_survived_where_the_grant_allows_no_port_reset() {
 
 fn a_drive_that_hangs_on_one_command_still_serves_others(setup: &Setup<impl Block>) {
     let (rig, mut disk) = setup.open(&[0; SIZE], None);
-    // After each reset comes TEST UNIT READY, and over bulk-only REQUEST SENSE for its unit attention.
+    // After each reset comes TEST UNIT READY, and over bulk-only REQUEST SENSE for a port reset's unit attention.
     let reads = rig.counts().commands + 1;
-    let period = if setup.is_bulk_only { 3 } else { 2 };
+    let period = if setup.is_bulk_only && setup.has_port_reset() { 3 } else { 2 };
     (0..3).for_each(|attempt| rig.fault(&format!("silent-data@{}", reads + attempt * period)));
     assert_eq!(disk.read_exact(0, &mut [0; 512]).unwrap_err().kind, ErrorKind::Timeout);
     assert_eq!(rig.counts().reads, 3);
@@ -88,7 +93,8 @@ fn earlier_failures_do_not_cost_the_try_after_a_reset(setup: &Setup<impl Block>)
     rig.fault(&format!("short-data@{next}-{}", next + 2));
     rig.fault(&format!("phase-error@{}", next + 3));
     assert_eq!(*disk.read_data(0, 512, Form::Lines, &[]).unwrap(), [7; 512]);
-    assert_eq!(rig.counts().resets, 1);
+    // Without a port reset, UAS selects its setting again, which is not counted.
+    assert_eq!(rig.counts().resets, u64::from(setup.is_bulk_only || setup.has_port_reset()));
 }
 
 fn silence_while_a_stopped_unit_starts_is_survived(setup: &Setup<impl Block>) {

@@ -76,6 +76,16 @@ fn either_end_of_an_unlinks_race_leaves_the_connection_usable() {
     assert_eq!(log.lines(), [""; 0]);
 }
 
+// T5
+#[test]
+fn a_transfer_that_the_server_cancels_unasked_is_no_interrupt() {
+    let Opened { wire, handle, .. } = &opened(None);
+    let transfer = handle.submit(read()).unwrap();
+    wire.header();
+    wire.send(&ret_submit(2, -104, 0, 0, &[]));
+    assert_eq!(transfer.wait().status, Err(Error::Timeout));
+}
+
 // U3
 #[test]
 fn a_replys_direction_comes_from_its_request() {

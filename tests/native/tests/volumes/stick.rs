@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use usbstack_emulator::System;
 use usbstack_emulator::storage::{Medium, Stick};
 use usbstack_exfat::Exfat;
 use usbstack_fat::Fat;
@@ -15,7 +16,11 @@ use crate::raw::number;
 
 /// The stick, with its volume open for writing.
 pub fn plug<V: Volume>(image: &Image<V>, bad_sectors: &[u64]) -> (Rig, impl FileSystem + use<V>) {
-    let rig = Rig::new(Stick::new(Medium::writable_image(image.path()).unwrap()));
+    plug_on(System::Linux, image, bad_sectors)
+}
+
+pub fn plug_on<V: Volume>(system: System, image: &Image<V>, bad_sectors: &[u64]) -> (Rig, impl FileSystem + use<V>) {
+    let rig = Rig::on(system, Stick::new(Medium::writable_image(image.path()).unwrap()));
     spoil(&rig, bad_sectors);
     let transport = ScsiBot::new(rig.host.clone());
     let fs = match image.is_exfat() {

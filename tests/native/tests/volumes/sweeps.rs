@@ -1,12 +1,12 @@
 //! A fault at each command of a copy that both reads and writes an emulated stick.
 
-use usbstack_native_tests::scsi::Rig;
+use usbstack_native_tests::scsi::{Rig, SYSTEMS};
 use usbstack_native_tests::volumes::Files;
 use usbstack_storage::{EntryKind, FileSystem, Volume};
 use usbstack_testkit::noise;
 
 use crate::image::{Image, MIB, exfat, fat};
-use crate::stick::plug;
+use crate::stick::{plug, plug_on};
 
 const SIZES: [usize; 4] = [300, 9000, 4096, 1500];
 /// The copy flushes after this many files, and at its end.
@@ -41,7 +41,7 @@ fn copy(fs: &mut impl FileSystem) -> Outcome {
     outcome
 }
 
-/// Runs the copy once for each of its commands, with the faults that `arm` sets for that command.
+/// Runs the copy once for each of its commands on each system, with the faults that `arm` sets for that command.
 fn sweep_on<V: Volume>(image: &Image<V>, arm: &impl Fn(&Rig, u64, u64), check: &impl Fn(&Outcome) -> bool) {
     image.change(|fs| {
         fs.make("/source", EntryKind::Directory)?;
@@ -55,12 +55,12 @@ fn sweep_on<V: Volume>(image: &Image<V>, arm: &impl Fn(&Rig, u64, u64), check: &
         first..=rig.counts().commands
     };
     assert!(commands.clone().count() > 20);
-    for command in commands {
+    for (command, system) in commands.flat_map(|command| SYSTEMS.map(|system| (command, system))) {
         restore();
-        let (rig, mut fs) = plug(image, &[]);
+        let (rig, mut fs) = plug_on(system, image, &[]);
         arm(&rig, command, source);
         let outcome = copy(&mut fs);
-        assert!(check(&outcome), "command {command}: copied {:?}", outcome.copied);
+        assert!(check(&outcome), "command {command} on {system:?}: copied {:?}", outcome.copied);
         let mut fs = image.reader();
         for index in 0..SIZES.len() {
             assert!(fs.get(&format!("/source/{index}")) == Ok(content(index)), "command {command}");

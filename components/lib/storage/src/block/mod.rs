@@ -11,6 +11,8 @@ use crate::{
     Transfer, chunk,
 };
 
+const LEAST_TO_HAND_OFF: usize = 4096;
+
 /// A source of disks: a transport such as bulk-only, or a layer over one, such as a partition table.
 pub trait Block {
     /// A disk that this source has opened.
@@ -60,10 +62,11 @@ pub trait Disk {
         chunk::fetch(length, form, |form| self.read(offset, length, form, next))
     }
 
-    /// Fills `buffer`, by value.
+    /// Fills `buffer`. A page or more is handed off, so that the layers below need not copy it.
     fn read_exact(&mut self, mut offset: u64, mut buffer: &mut [u8]) -> Result<()> {
         while !buffer.is_empty() {
-            let data = self.read_data(offset, buffer.len().try_into().unwrap_or(u32::MAX), Form::Lines, &[])?;
+            let form = if buffer.len() >= LEAST_TO_HAND_OFF { Form::Held } else { Form::Lines };
+            let data = self.read_data(offset, buffer.len().try_into().unwrap_or(u32::MAX), form, &[])?;
             let Some(filled) = buffer.split_off_mut(..data.len()).filter(|filled| !filled.is_empty()) else {
                 return Err(ErrorKind::Protocol.because(format!("the disk gave a wrong length at byte {offset}")));
             };

@@ -1,6 +1,7 @@
 //! Bulk and interrupt transfers that run to their end.
 
 use usbstack_backend::{Error, Request, TransferKind};
+use usbstack_emulator::System;
 use usbstack_emulator::gadget::SourceSink;
 
 use crate::conformance::opened::{Opened, bytes, eventually};
@@ -32,7 +33,11 @@ pub fn short_and_empty_packets_end_a_read(rig: &dyn Rig) {
 pub fn packet_longer_than_the_read_overflows(rig: &dyn Rig) {
     let gadget = Opened::claimed(rig, Role::Loopback);
     gadget.write(&bytes(0, 100));
-    assert_eq!(gadget.read(13), Err(Error::Overflow));
+    if rig.system() == System::Windows {
+        assert_eq!([gadget.read(13).unwrap(), gadget.read(512).unwrap()].concat(), bytes(0, 100));
+    } else {
+        assert_eq!(gadget.read(13), Err(Error::Overflow));
+    }
     gadget.assert_echoes();
 }
 
@@ -62,8 +67,11 @@ pub fn stall_fails_transfers_until_it_is_cleared(rig: &dyn Rig) {
         let endpoint = request.endpoint;
         gadget.control(SET_ENDPOINT_FEATURE, ENDPOINT_HALT, endpoint, 0).unwrap();
         assert_eq!(gadget.run(request.clone()).status, Err(Error::Pipe));
-        assert_eq!(gadget.run(request).status, Err(Error::Pipe));
-        assert_eq!(gadget.control(GET_ENDPOINT_STATUS, 0, endpoint, 2).unwrap(), [1, 0]);
+        let stays = rig.system() != System::Windows || !request.is_in();
+        if stays {
+            assert_eq!(gadget.run(request).status, Err(Error::Pipe));
+        }
+        assert_eq!(gadget.control(GET_ENDPOINT_STATUS, 0, endpoint, 2).unwrap(), [stays.into(), 0]);
         gadget.handle.clear_halt(endpoint).unwrap();
         assert_eq!(gadget.control(GET_ENDPOINT_STATUS, 0, endpoint, 2).unwrap(), [0, 0]);
         gadget.assert_echoes();

@@ -73,6 +73,19 @@ pub fn cancel_ends_one_transfer_and_spares_the_others(rig: &dyn Rig) {
     }
 }
 
+pub fn transfers_that_are_under_way_outlast_the_timeout_of_another(rig: &dyn Rig) {
+    let gadget = Opened::claimed(rig, Role::Loopback);
+    let data = bytes(4, 100 * gadget.packet_size());
+    let write = gadget.submit(gadget.writing(&data));
+    assert_eq!(gadget.run(gadget.writing(b"late").timeout(MOMENT)), Completion::failed(Error::Timeout));
+    let read = gadget.submit(gadget.reading(data.len() + gadget.packet_size()));
+    let written = write.wait();
+    assert_eq!((written.status, written.moved as usize), (Ok(()), data.len()));
+    assert_eq!(gadget.run(gadget.reading(64).timeout(MOMENT)), Completion::failed(Error::Timeout));
+    gadget.write(b"end");
+    assert!(read.wait().into_result().unwrap() == [&data[..], b"end"].concat());
+}
+
 pub fn cancel_keeps_the_packets_that_came(rig: &dyn Rig) {
     let gadget = Opened::claimed(rig, Role::Loopback);
     let packets = bytes(3, 2 * gadget.packet_size());

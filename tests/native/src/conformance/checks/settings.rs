@@ -1,6 +1,7 @@
 //! Claims, configurations, resets and kernel drivers.
 
 use usbstack_backend::{Error, Request};
+use usbstack_emulator::System;
 
 use crate::conformance::opened::{Opened, assert_all_fail};
 use crate::conformance::{Rig, Role};
@@ -12,7 +13,8 @@ pub fn what_does_not_exist_or_is_not_claimed_is_not_found(rig: &dyn Rig) {
     assert_eq!(handle.clear_halt(gadget.input().address), Err(Error::NotFound));
     assert_eq!(handle.release_interface(interface), Err(Error::NotFound));
     assert_eq!(handle.set_alternate(interface, 0), Err(Error::NotFound));
-    assert_eq!(handle.set_configuration(Some(9)), Err(Error::NotFound));
+    let unknown = if rig.system() == System::Windows { Error::NotSupported } else { Error::NotFound };
+    assert_eq!(handle.set_configuration(Some(9)), Err(unknown));
     assert_eq!(handle.claim_interface(9), Err(Error::NotFound));
     handle.claim_interface(interface).unwrap();
     assert_eq!(handle.set_alternate(interface, 9), Err(Error::NotFound));
@@ -26,9 +28,13 @@ pub fn configuration_can_be_unset_and_set(rig: &dyn Rig) {
     let (handle, value) = (&gadget.handle, gadget.handle.configuration().unwrap());
     assert_eq!([None, Some(9)].map(|value| handle.set_configuration(value)), [Err(Error::Busy); 2]);
     handle.release_interface(gadget.interface()).unwrap();
-    handle.set_configuration(None).unwrap();
-    assert_eq!(handle.configuration(), Ok(0));
-    assert_eq!(gadget.device.active_configuration(), Err(Error::NotFound));
+    if rig.system() == System::Windows {
+        assert_eq!(handle.set_configuration(None), Err(Error::NotSupported));
+    } else {
+        handle.set_configuration(None).unwrap();
+        assert_eq!(handle.configuration(), Ok(0));
+        assert_eq!(gadget.device.active_configuration(), Err(Error::NotFound));
+    }
     handle.set_configuration(Some(value)).unwrap();
     assert_eq!(handle.configuration(), Ok(value));
     handle.claim_interface(gadget.interface()).unwrap();
@@ -38,10 +44,14 @@ pub fn configuration_can_be_unset_and_set(rig: &dyn Rig) {
 pub fn reset_cancels_transfers_and_keeps_the_handle(rig: &dyn Rig) {
     let gadget = Opened::claimed(rig, Role::Loopback);
     let pending = gadget.queue_reads(4);
-    gadget.handle.reset().unwrap();
+    let reset = gadget.handle.reset();
     assert_all_fail(pending, Error::Interrupted);
-    gadget.write(b"forgotten");
-    gadget.handle.reset().unwrap();
+    if rig.system() == System::Windows {
+        assert_eq!(reset, Err(Error::NotSupported));
+    } else {
+        gadget.write(b"forgotten");
+        reset.and(gadget.handle.reset()).unwrap();
+    }
     gadget.assert_echoes();
 }
 
