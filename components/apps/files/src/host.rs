@@ -48,10 +48,23 @@ pub const MAKE_TARGET: &str = "USBSTACK_MAKE_TARGET";
 /// If it is set, a backslash separates nothing in a local path, so a name may hold one.
 pub const BACKSLASH: &str = "USBSTACK_BACKSLASH";
 
+/// If it is set, a local copy gets only a name that Windows takes as it is, and for a file.
+pub const WINDOWS_NAMES: &str = "USBSTACK_WINDOWS_NAMES";
+
+/// If it is set, a local file may answer to other names than its own: another case or normal form, or a short name.
+/// It is never replaced under one of those.
+pub const ALIASES: &str = "USBSTACK_ALIASES";
+
 /// If it is set, WASI's `write` on a folder takes a [batch](crate::batch) of files, which the command makes there on a
 /// thread of its own. It gives how many items are done so far, and an empty one first waits for the rest.
 /// The command stops for good at the first item that fails, and leaves nothing of that one.
+///
+/// A `write` to a file, with [`BEHIND`] added to its offset, also returns before it is done. It may give the failure of
+/// an earlier one. An empty one waits for them all.
 pub const WRITE_BEHIND: &str = "USBSTACK_WRITE_BEHIND";
+
+/// See [`WRITE_BEHIND`].
+pub(crate) const BEHIND: u64 = 1 << 63;
 
 /// What a run of bytes on stdout is for. Before the run come this, as one byte, and its length, as four in little-endian.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -45,7 +45,7 @@ use time::Zone;
 /// What the `disk` application and the command share with this one. It is no part of the API.
 #[doc(hidden)]
 pub mod shared {
-    pub use crate::copy::{MARKS, marked};
+    pub use crate::copy::{MARKS, marked, windows_flaw};
     pub use crate::frames::Frames;
     pub use crate::progress::Progress;
     pub use crate::reader::CHUNK;

@@ -1,6 +1,7 @@
 //! Turns reports into states. All that depends only on the descriptor is worked out once.
 
 use std::collections::BTreeMap;
+use std::mem::replace;
 
 use usbstack_input::{Buttons, Result, State};
 use usbstack_pad_mappings::Mapping;
@@ -23,14 +24,24 @@ pub struct Decoder {
     /// The trigger buttons that have no axis behind them.
     without_axis: Buttons,
     state: State,
+    /// Of the report before.
+    last_id: Option<u8>,
 }
 
+/// Most reports change few controls, so each source is kept with what it last held.
 #[derive(Default)]
 struct Bindings {
-    switches: Vec<Switch>,
-    others: Vec<(Control, Element)>,
+    switches: Vec<Switches>,
+    others: Vec<(Control, Element, i64)>,
     /// Most pads have none.
     blended: Vec<Source>,
+}
+
+/// The switches in one byte of a report.
+struct Switches {
+    offset: usize,
+    last: u8,
+    each: Vec<Switch>,
 }
 
 /// A button that is one bit, as most controls are.
@@ -69,7 +80,7 @@ impl Decoder {
             without_axis.set(button, !has(axis));
         }
         let (bindings, blend) = bind(wires, &descriptor.fields);
-        Ok(Self { descriptor, bindings, blend, without_switch, without_axis, state: State::REST })
+        Ok(Self { descriptor, bindings, blend, without_switch, without_axis, state: State::REST, last_id: None })
     }
 
     /// Bytes in the device's longest input report.
@@ -80,15 +91,25 @@ impl Decoder {
     /// The new state, if the report changes it. A short or unknown report changes nothing.
     pub fn decode(&mut self, report: &[u8]) -> Option<State> {
         let (id, report) = self.descriptor.identify(report)?;
-        let (mut next, Bindings { switches, others, blended }) = (self.state, self.bindings.get(&id)?);
-        for &Switch { bit, button, extra_button } in switches {
-            let is_down = report.get(bit as usize / 8).is_some_and(|byte| byte >> (bit % 8) & 1 == 1);
-            next.buttons.set(button, is_down);
-            next.extra_buttons = next.extra_buttons & !extra_button | if is_down { extra_button } else { 0 };
+        let (mut next, Bindings { switches, others, blended }) = (self.state, self.bindings.get_mut(&id)?);
+        // Another report may have set the same controls.
+        let sets_all = self.last_id.replace(id) != Some(id);
+        for Switches { offset, last, each } in switches {
+            let byte = report.get(*offset).copied().unwrap_or(0);
+            if replace(last, byte) != byte || sets_all {
+                for &mut Switch { bit, button, extra_button } in each {
+                    let is_down = byte >> bit & 1 == 1;
+                    next.buttons.set(button, is_down);
+                    next.extra_buttons = next.extra_buttons & !extra_button | if is_down { extra_button } else { 0 };
+                }
+            }
         }
-        for &(control, element) in others {
+        for (control, element, last) in others {
             let field = &self.descriptor.fields[element.field];
-            control.set(&mut next, field, element.value(field, report));
+            let value = element.value(field, report);
+            if replace(last, value) != value || sets_all {
+                control.set(&mut next, field, value);
+            }
         }
         if !blended.is_empty() {
             self.blend.update(blended, &self.descriptor.fields, report, &mut next);
@@ -107,12 +128,16 @@ impl Decoder {
 
 impl Bindings {
     fn add(&mut self, control: Control, element: Element, field: &Field) {
-        let switch = |button, extra_button| Switch { bit: field.offset + element.position, button, extra_button };
-        match control {
-            _ if field.array || field.size != 1 => self.others.push((control, element)),
-            Control::Button(button) => self.switches.push(switch(button, 0)),
-            Control::Extra(bit) => self.switches.push(switch(Buttons::empty(), 1 << bit)),
-            _ => self.others.push((control, element)),
+        let (button, extra_button) = match control {
+            Control::Button(button) if !field.array && field.size == 1 => (button, 0),
+            Control::Extra(bit) if !field.array && field.size == 1 => (Buttons::empty(), 1 << bit),
+            _ => return self.others.push((control, element, 0)),
+        };
+        let place = field.offset + element.position;
+        let (offset, switch) = (place as usize / 8, Switch { bit: place % 8, button, extra_button });
+        match self.switches.iter_mut().find(|switches| switches.offset == offset) {
+            Some(switches) => switches.each.push(switch),
+            None => self.switches.push(Switches { offset, last: 0, each: vec![switch] }),
         }
     }
 }

@@ -154,6 +154,21 @@ fn each_report_updates_only_its_own_controls() {
 }
 
 #[test]
+fn a_state_does_not_depend_on_the_reports_before() {
+    let controls =
+        format!("{} {HAT_FROM_ONE} 81 42 05 09 19 01 29 10 15 00 25 01 75 01 95 10 81 02", axes("30 31 32 35"));
+    let items = format!("85 01 {controls} 85 02 05 01 {controls}");
+    let (mut random, mut running, mut now) = (fastrand::Rng::with_seed(1), pad(&items), State::REST);
+    let mut reports = [[1, 0, 0, 0, 0, 0, 0, 0], [2, 0, 0, 0, 0, 0, 0, 0]];
+    for _ in 0..2000 {
+        let report = &mut reports[usize::from(random.u8(..4) == 0)];
+        report[random.usize(1..8)] ^= 1 << random.u8(..8);
+        now = running.decode(report).unwrap_or(now);
+        assert_eq!(now, pad(&items).decode(report).unwrap_or(State::REST), "{report:?}");
+    }
+}
+
+#[test]
 fn short_and_unknown_reports_are_skipped_and_trailing_bytes_ignored() {
     let mut pad = pad(&format!("85 01 {}", axes("30 31")));
     for skipped in ["", "01", "01 00", "02 00 00", "00 00 00"] {

@@ -7,7 +7,7 @@ pub const MAX_LENGTH: usize = 255;
 
 /// The same in exFAT (section 7.7.3) and in FAT's long names.
 pub fn forbidden(character: char) -> bool {
-    character < ' ' || r#""*/:<>?\|"#.contains(character)
+    character < ' ' || character == '/' || usbstack_text::FORBIDDEN_IN_NAMES.contains(&character)
 }
 
 /// The name as it is stored, unless it is forbidden.

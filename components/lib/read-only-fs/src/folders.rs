@@ -70,7 +70,11 @@ impl<P: Parser> Folders<P> {
                 Err(error) => page.faults.push(error),
             }
             if page.faults.len() == MAX_FAULTS || slot.next <= position {
-                page.faults.push(damaged("the rest of this folder is not read"));
+                let cause = match slot.next <= position {
+                    true => format!("its slot at {position} leads back to {}", slot.next),
+                    false => format!("it has {MAX_FAULTS} faults"),
+                };
+                page.faults.push(damaged(format!("the rest of this folder is not read: {cause}")));
                 break;
             }
             page.next = Some(slot.next);
@@ -88,7 +92,6 @@ impl<P: Parser> Folders<P> {
     fn loosely<'a>(&self, name: &'a [u8]) -> Cow<'a, str> {
         match String::from_utf8_lossy(name) {
             text if !self.ignores_case => text,
-            text if text.is_ascii() => text.to_ascii_lowercase().into(),
             text => usbstack_text::folded(&text).into(),
         }
     }

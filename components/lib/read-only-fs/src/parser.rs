@@ -28,9 +28,11 @@ pub trait Parser: Sized {
     fn free_space(&mut self) -> Result<u64>;
     /// The file, folder or link that a name points at.
     fn node(&mut self, target: Self::Target) -> Result<Node<Self::Map>>;
-    /// Opens the folder that a [`Content::Folder`] names.
+    /// Opens the folder that a [`Content::Folder`] names. The key comes back as part of an id, which a caller can make up,
+    /// so give an error for one that is no folder's.
     fn open_folder(&mut self, key: u64) -> Result<Self::Folder>;
     /// What is at a position of a folder: 0, or one that an earlier slot gave. `None` is its end.
+    /// A caller can make a position up, too.
     fn slot(&mut self, folder: &mut Self::Folder, position: u64) -> Option<Slot<Self::Target>>;
 
     /// Where a file's bytes from `offset` on are. It reads no file data, since hints come here too.

@@ -44,8 +44,14 @@ pub fn is_same_text(one: &str, other: &str) -> bool {
 
 /// `text` in one case and one normal form, for comparisons that ignore both.
 pub fn folded(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
     text.to_lowercase().replace('ς', "σ").nfc().collect()
 }
+
+/// What FAT, exFAT and Windows allow in no name, besides the slash and control characters.
+pub const FORBIDDEN_IN_NAMES: [char; 8] = ['"', '*', ':', '<', '>', '?', '\\', '|'];
 
 #[cfg(test)]
 mod tests {

@@ -139,10 +139,12 @@ impl<K: Sink> Copier<'_, '_, K> {
         flaw: Option<Flaw>,
     ) -> Result<()> {
         let (path, own_name) = (item.path, &item.entry.name);
-        let is_twin = || {
-            tree.source.has_case_twins() && into.names.has_twin(own_name) && self.sink.has_twin(into.folder, own_name)
+        let is_alias = |name: &str| self.sink.has_aliases() && self.sink.has_twin(into.folder, name);
+        let twin = || match tree.source.has_case_twins() && into.names.has_twin(own_name) {
+            true => self.sink.has_twin(into.folder, own_name).then_some(Flaw::Case),
+            false => is_alias(own_name).then_some(Flaw::Alias),
         };
-        let Some(flaw) = flaw.or_else(|| is_twin().then_some(Flaw::Case)) else {
+        let Some(flaw) = flaw.or_else(twin) else {
             self.entry(tree, item, into, own_name)?;
             if printable(own_name) != **own_name {
                 complain(format_args!("warning: {path}: copied, but its name has a character that disguises it"));
@@ -152,20 +154,25 @@ impl<K: Sink> Copier<'_, '_, K> {
         // A second run must find the substitute of the first.
         let is_ours = |name: &str| {
             self.may_keep()
+                && !is_alias(name)
                 && match self.sink.file(into.folder, name) {
                     Some(old) => item.entry.kind == EntryKind::File && is_copy_of(self.zone, &old, item.entry),
                     None => item.entry.kind == EntryKind::Directory,
                 }
         };
         let spelled = item.details.and_then(|details| details.stored_name.as_deref()).map(spelled_out);
+        if self.sink.has_aliases() {
+            into.names.number_by(spelled.as_deref().unwrap_or(own_name));
+        }
         let name = match spelled {
             Some(name)
                 if self.sink.flaw(into.folder, &name).is_none()
+                    && !is_alias(&name)
                     && into.names.take(&name, item.entry.kind, tree.argument) =>
             {
                 name
             }
-            other => into.names.substitute(other.as_deref().unwrap_or(own_name), |name| {
+            other => into.names.substitute(&self.sink.mended(other.as_deref().unwrap_or(own_name)), |name| {
                 self.sink.has(into.folder, name) && !is_ours(name)
             }),
         };

@@ -12,6 +12,7 @@ mod side;
 mod stdin;
 mod stick_side;
 mod update;
+mod windows;
 
 use usbstack_app::{complain, variable};
 use usbstack_storage::{ErrorKind, FileSystem, Result};
@@ -35,6 +36,7 @@ pub use names::{MARKS, marked};
 use side::{Sink, Source};
 use stdin::Stdin;
 use stick_side::StickSide;
+pub use windows::flaw as windows_flaw;
 
 /// `open` opens the stick's volume, for writing or not.
 pub fn run<F: FileSystem>(

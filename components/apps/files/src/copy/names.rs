@@ -3,11 +3,15 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use twox_hash::XxHash64;
 use usbstack_storage::{EntryKind, ErrorKind, Result};
+use usbstack_text::folded;
 
 /// Leaves room for a number and an extension in the 255 bytes that most systems allow.
 const STEM_BYTES: usize = 200;
 const EXTENSION_BYTES: usize = 16;
+/// With six digits, no substitute looks like a short name either.
+const LEAST_OWN_NUMBER: u64 = 100_000;
 /// More than the leftovers of killed runs could take.
 const PARTIAL_NAMES: u32 = 1000;
 
@@ -21,6 +25,10 @@ pub enum Flaw {
     Taken,
     Case,
     NotText,
+    Forbidden(char),
+    Trailing,
+    Device,
+    Alias,
 }
 
 impl Flaw {
@@ -45,6 +53,10 @@ impl fmt::Display for Flaw {
             Self::Taken => "its name is taken by an earlier file or folder of this copy",
             Self::Case => "the target cannot tell its name from one that differs only in case",
             Self::NotText => "its name is not UTF-8, which a copy's must be",
+            Self::Forbidden(character) => return write!(f, "Windows allows no {character} in a name"),
+            Self::Trailing => "Windows drops a dot or a space from the end of a name",
+            Self::Device => "Windows takes that name for a device",
+            Self::Alias => "the target takes its name for that of another file or folder",
         })
     }
 }
@@ -62,10 +74,6 @@ pub struct Names {
     holders: HashMap<String, Holder>,
     substitutes: u64,
     folded: HashMap<String, bool>,
-}
-
-fn folded(name: &str) -> String {
-    if name.is_ascii() { name.to_ascii_lowercase() } else { usbstack_text::folded(name) }
 }
 
 impl Names {
@@ -105,6 +113,11 @@ impl Names {
     pub fn with_mark(&mut self, name: &str, mark: &str, exists: impl Fn(&str) -> bool) -> String {
         let name = marked(name, mark);
         if !exists(&name) && self.take(&name, EntryKind::File, 0) { name } else { self.substitute(&name, exists) }
+    }
+
+    /// Has the next substitute's number follow from `name`, so that a later run cannot take another's for this one's.
+    pub fn number_by(&mut self, name: &str) {
+        self.substitutes = LEAST_OWN_NUMBER + XxHash64::oneshot(0, name.as_bytes()) % (8 * LEAST_OWN_NUMBER);
     }
 
     /// A plain, short and unused name that is like `name`.

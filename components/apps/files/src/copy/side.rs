@@ -47,6 +47,14 @@ pub trait Sink {
     fn has(&self, folder: &Self::Folder, name: &str) -> bool;
     /// Whether it has this name only in another spelling, and takes the two for one.
     fn has_twin(&self, folder: &Self::Folder, name: &str) -> bool;
+    /// Whether any name may be another's in disguise, so that each must be put to [`has_twin`](Self::has_twin).
+    fn has_aliases(&self) -> bool {
+        false
+    }
+    /// What to build a substitute for `name` on.
+    fn mended(&self, name: &str) -> String {
+        name.into()
+    }
     /// Makes a link, in place of any file of that name.
     fn make_link(&self, _folder: &Self::Folder, _name: &str, _target: &str, _like: &Entry) -> Result<()> {
         Err(ErrorKind::Unsupported.because("the target cannot hold a link"))

@@ -33,6 +33,10 @@ pub struct Local<'a> {
     replaced: Option<(u64, u64, u32)>,
     zone: &'a Zone,
     takes_backslash: bool,
+    /// See [`host::WINDOWS_NAMES`].
+    has_windows_names: bool,
+    /// See [`host::ALIASES`].
+    has_aliases: bool,
     /// Long runs of zeros become holes.
     makes_holes: bool,
     behind: RefCell<Behind>,
@@ -111,6 +115,8 @@ impl<'a> Local<'a> {
             replaced,
             zone,
             takes_backslash,
+            has_windows_names: variable(host::WINDOWS_NAMES).is_some(),
+            has_aliases: variable(host::ALIASES).is_some(),
             // The formats that have links have holes too.
             makes_holes: source.contains(Features::LINKS),
             behind: behind.into(),

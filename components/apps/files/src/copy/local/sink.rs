@@ -1,5 +1,7 @@
 //! The granted folders, as the target of a copy.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -13,16 +15,51 @@ use crate::args::on_stick;
 use crate::batch::{self, Item};
 use crate::copy::names::{Flaw, create_partial};
 use crate::copy::side::{Fill, ReadCopy, Sink, Source};
+use crate::copy::windows;
 use crate::report::ends_the_command;
 use crate::stick::absent_as_none;
 
 /// No system refuses a name this short for its length.
 const SHORT_NAME_BYTES: usize = 128;
+/// A file of fewer reads gains nothing from being written beside them.
+const LEAST_FILE_IN_PIECES: u64 = 4 << 20;
 
 pub struct TargetFolder {
     descriptor: Rc<Descriptor>,
     /// This copy made it, so nothing in it is in use.
     is_new: bool,
+    /// It is read when first needed.
+    spellings: RefCell<Option<Spellings>>,
+}
+
+/// A folder's names, with those that this copy is about to give.
+#[derive(Default)]
+struct Spellings {
+    exact: HashSet<String>,
+    caseless: HashSet<String>,
+}
+
+impl Spellings {
+    fn add(&mut self, name: String) {
+        self.caseless.insert(name.to_lowercase());
+        self.exact.insert(name);
+    }
+}
+
+impl TargetFolder {
+    fn new(descriptor: Descriptor, is_new: bool) -> Self {
+        Self { descriptor: descriptor.into(), is_new, spellings: None.into() }
+    }
+
+    /// What cannot be listed counts as missing, so it is not replaced.
+    fn list(&self) -> Spellings {
+        let names = |stream: DirectoryEntryStream| {
+            std::iter::from_fn(move || stream.read_directory_entry().transpose()).flatten().map(|entry| entry.name)
+        };
+        let mut spellings = Spellings::default();
+        self.descriptor.read_directory().into_iter().flat_map(names).for_each(|name| spellings.add(name));
+        spellings
+    }
 }
 
 impl Local<'_> {
@@ -76,15 +113,14 @@ impl Sink for Local<'_> {
         let (granted, way) = self.locate(argument)?;
         match open_folder(granted, &way, PathFlags::SYMLINK_FOLLOW) {
             Err(error) if error.kind == ErrorKind::NotADirectory => Ok(None),
-            opened => {
-                absent_as_none(opened.map(|descriptor| TargetFolder { descriptor: descriptor.into(), is_new: false }))
-            }
+            opened => absent_as_none(opened.map(|descriptor| TargetFolder::new(descriptor, false))),
         }
     }
 
     fn flaw(&self, folder: &TargetFolder, name: &str) -> Option<Flaw> {
         let too_long = || matches!(folder.descriptor.stat_at(PathFlags::empty(), name), Err(ErrorCode::NameTooLong));
         Flaw::of(name, self.takes_backslash)
+            .or_else(|| self.has_windows_names.then(|| windows::flaw(name))?)
             .or_else(|| (name.len() > SHORT_NAME_BYTES && too_long()).then_some(Flaw::TooLong))
     }
 
@@ -94,16 +130,32 @@ impl Sink for Local<'_> {
     }
 
     fn has_twin(&self, folder: &TargetFolder, name: &str) -> bool {
-        let is_listed = |names: DirectoryEntryStream| {
-            let names = std::iter::from_fn(|| names.read_directory_entry().transpose());
-            names.flatten().any(|entry| entry.name == name)
-        };
-        self.has(folder, name) && !folder.descriptor.read_directory().is_ok_and(is_listed)
+        let (answers, mut spellings) = (self.has(folder, name), folder.spellings.borrow_mut());
+        let spellings = spellings.get_or_insert_with(|| folder.list());
+        // Windows may read what is written where case counts.
+        let clashes = answers || self.has_windows_names && spellings.caseless.contains(&name.to_lowercase());
+        if !clashes {
+            spellings.add(name.into());
+        }
+        clashes && !spellings.exact.contains(name)
+    }
+
+    fn has_aliases(&self) -> bool {
+        self.has_aliases
+    }
+
+    fn mended(&self, name: &str) -> String {
+        if self.has_windows_names { windows::mended(name) } else { name.into() }
     }
 
     fn make_link(&self, into: &TargetFolder, name: &str, target: &str, like: &Entry) -> Result<()> {
         self.flush()?;
         self.refuse_if_in_use(into, name)?;
+        // There `..\x` and `C:x` lead out of the copy, and `NUL` to a device.
+        let mut steps = target.split('/').filter(|step| self.has_windows_names && !matches!(*step, "." | ".."));
+        if let Some(flaw) = steps.find_map(windows::flaw) {
+            return Err(ErrorKind::InvalidName.because(format!("that target cannot be named: {flaw}")));
+        }
         let folder = &into.descriptor;
         let (partial, ()) = create_partial(name, |partial| match folder.symlink_at(target, partial) {
             Err(ErrorCode::NotPermitted | ErrorCode::Unsupported) => {
@@ -176,7 +228,7 @@ impl Sink for Local<'_> {
             Ok(DescriptorType::Directory) | Err(_) => error,
             Ok(_) => ErrorKind::NotADirectory.because("the target has a file in this folder's place"),
         };
-        Ok(TargetFolder { descriptor: open_folder(parent, name, PathFlags::empty()).map_err(explain)?.into(), is_new })
+        Ok(TargetFolder::new(open_folder(parent, name, PathFlags::empty()).map_err(explain)?, is_new))
     }
 
     fn keep_times(&self, folder: &TargetFolder, (path, like): (&str, &Entry)) -> Result<()> {
@@ -186,8 +238,11 @@ impl Sink for Local<'_> {
     fn write_file(&self, target: &TargetFolder, name: &str, (path, like): (&str, &Entry), fill: Fill) -> Result<()> {
         self.refuse_if_in_use(target, name)?;
         let times = self.times_like(like);
-        if self.behind.borrow().has_stopped || like.size > behind::MAX_FILE || !on_stick(path) {
-            return self.flush().and_then(|()| write::file(&target.descriptor, name, times, self.makes_holes, fill));
+        let may_go_behind = !self.behind.borrow().has_stopped && on_stick(path);
+        if !may_go_behind || like.size > behind::MAX_FILE {
+            let is_behind = may_go_behind && like.size >= LEAST_FILE_IN_PIECES;
+            let manner = write::Manner { makes_holes: self.makes_holes, is_behind };
+            return self.flush().and_then(|()| write::file(&target.descriptor, name, times, manner, fill));
         }
         let mut bytes = Vec::with_capacity(like.size as usize);
         let other_name = fill(&mut |more| {
