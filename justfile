@@ -85,6 +85,21 @@ test-formats folder *filter: build
     @tools/need {{ disk_tools }} dislocker-file:dislocker fusermount3:fuse3 losetup:mount qemu-img:qemu-utils setfattr:attr xorriso xz:xz-utils zstd
     folder=$(realpath "$1") && shift && USBSTACK_IMAGES=$folder cargo test {{ all }} --test formats -- "$@"
 
+# Build for Windows, and test that build under Wine
+test-windows *filter:
+    @tools/need cc:build-essential {{ disk_tools }} xz:xz-utils
+    tools/test-system windows "$@"
+
+# Build for aarch64 Linux, and test that build under qemu-user
+test-arm *filter:
+    @tools/need cc:build-essential {{ disk_tools }} xz:xz-utils
+    tools/test-system arm "$@"
+
+# Check that the command compiles for Windows, aarch64 Linux and macOS
+check-targets:
+    @tools/need cc:build-essential
+    tools/check-targets
+
 # Test the archive and `cargo install --git`, outside the checkout
 test-packaging: build
     @tools/need {{ disk_tools }}
@@ -109,8 +124,7 @@ fuzz seconds="600" *targets:
     @tools/need {{ disk_tools }} g++
     tools/fuzz "$@"
 
-# Pack the command with its docs, completions and udev rule, in target/dist
-dist:
+# Pack the command in target/dist, for this machine, x86_64-pc-windows-gnu or aarch64-unknown-linux-gnu
+dist *target:
     @tools/need cc:build-essential
-    cargo build --profile ship --workspace --locked --bin usbstack
-    tools/dist
+    tools/dist "$@"

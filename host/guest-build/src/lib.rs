@@ -6,6 +6,7 @@
 
 #![deny(missing_docs)]
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -35,8 +36,7 @@ pub fn build(folder: &str) -> Result<()> {
     let packages: Vec<_> = metadata.packages.iter().filter(in_folder).filter(|p| components(p).count() > 0).collect();
 
     let out = PathBuf::from(env::var_os("OUT_DIR").context("OUT_DIR is not set")?);
-    // The outer cargo holds the lock on its own folder. This one sits beside its profiles, so that they share it.
-    let target_dir = out.ancestors().nth(4).context("OUT_DIR is not inside a target folder")?.join("guests");
+    let target_dir = guests_folder(&out)?;
     compile(&packages, &target_dir)?;
 
     let mut names: Vec<_> =
@@ -63,11 +63,38 @@ fn components(package: &Package) -> impl Iterator<Item = &str> {
     targets.map(|target| target.name.as_str())
 }
 
+/// The outer cargo holds the lock on its own folder. This one sits beside its profiles and targets, which share it.
+fn guests_folder(out: &Path) -> Result<PathBuf> {
+    let profiles = out.ancestors().nth(4).context("OUT_DIR is not inside a target folder")?;
+    let is_for_one_target = profiles.ends_with(env::var("TARGET")?);
+    Ok(if is_for_one_target { profiles.with_file_name("guests") } else { profiles.join("guests") })
+}
+
+fn ask_rustc(arguments: &[&str]) -> Result<String> {
+    let output = Command::new(env::var_os("RUSTC").context("RUSTC is not set")?).args(arguments).output()?;
+    Ok(String::from_utf8(output.stdout)?.trim().into())
+}
+
+/// A panic names its source file. These flags keep the builder's folders out of that, so that every build gives the same bytes.
+fn path_flags() -> Result<String> {
+    let mut renames = Vec::new();
+    // With rust-src installed, rustc names that copy in place of the standard library's own path.
+    let version = ask_rustc(&["--version", "--verbose"])?;
+    let commit = version.lines().find_map(|line| line.strip_prefix("commit-hash: ")).context("rustc has no commit")?;
+    let sources = Path::new(&ask_rustc(&["--print", "sysroot"])?).join("lib/rustlib/src/rust");
+    renames.push((sources, format!("/rustc/{commit}")));
+
+    let all = MetadataCommand::new().other_options(["--filter-platform".into(), TARGET.into()]).exec()?;
+    let fetched = all.packages.iter().filter(|package| package.source.is_some());
+    let holders = BTreeSet::from_iter(fetched.filter_map(|package| package.manifest_path.ancestors().nth(2)));
+    renames.extend(holders.into_iter().map(|holder| (holder.into(), "/crates".into())));
+    let flags = renames.iter().map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display()));
+    Ok(Vec::from_iter(flags).join("\x1f"))
+}
+
 fn require_target() -> Result<()> {
-    let rustc = env::var_os("RUSTC").context("RUSTC is not set")?;
-    let output = Command::new(rustc).args(["--print", "target-libdir", "--target", TARGET]).output()?;
     ensure!(
-        Path::new(String::from_utf8(output.stdout)?.trim()).is_dir(),
+        Path::new(&ask_rustc(&["--print", "target-libdir", "--target", TARGET])?).is_dir(),
         "this Rust has no {TARGET} target; run `rustup target add {TARGET}`, or build with ./justw"
     );
     Ok(())
@@ -81,9 +108,7 @@ fn compile(packages: &[&Package], target_dir: &Path) -> Result<()> {
         cargo.args(["--package", &package.name]);
     }
     // The outer build's flags are meant for the host, and its wrapper may be clippy.
-    for variable in ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CLIPPY_ARGS"] {
-        cargo.env_remove(variable);
-    }
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", path_flags()?).env_remove("RUSTC_WORKSPACE_WRAPPER").env_remove("CLIPPY_ARGS");
     ensure!(cargo.status()?.success(), "the components did not compile");
     Ok(())
 }

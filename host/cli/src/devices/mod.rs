@@ -3,6 +3,7 @@
 mod hold;
 pub mod interfaces;
 pub mod transports;
+mod unmounted;
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -20,6 +21,7 @@ use self::transports::Drivable;
 use crate::emulate::{Access, EmulateArgs};
 use crate::remote::RemoteArgs;
 use crate::staging::{self, InUse};
+use crate::{FAILURE, Status};
 
 #[derive(Clone, Default, clap::Args)]
 pub struct DeviceArgs {
@@ -38,6 +40,9 @@ pub struct DeviceArgs {
     /// Record USB traffic in a pcap file that Wireshark decodes
     #[arg(long, value_name = "FILE")]
     capture: Option<PathBuf>,
+    /// The stick is not mounted, so write without asking. Only macOS asks
+    #[arg(long)]
+    unmounted: bool,
     #[arg(skip)]
     recording: OnceLock<Arc<Capture>>,
     #[arg(skip)]
@@ -124,12 +129,13 @@ impl DeviceArgs {
         Ok(self.recording.get_or_init(|| Arc::new(capture)).clone())
     }
 
-    /// Fails if a driver departed from `--replay`, or `--capture` could not write everything.
-    pub fn finish_capture(&self) -> Result<()> {
-        self.emulate.finish_replay()?;
-        let Some((path, recording)) = self.capture.as_ref().zip(self.recording.get()) else { return Ok(()) };
+    /// The command's outcome, unless a driver departed from `--replay`, or `--capture` could not write everything.
+    pub fn finish_capture(&self, outcome: Result<Status>) -> Result<Status> {
+        self.emulate.finish_replay(matches!(outcome, Ok(FAILURE) | Err(_)))?;
+        let Some((path, recording)) = self.capture.as_ref().zip(self.recording.get()) else { return outcome };
         // Not as a source: a closed pipe would pass for stdout's, which is no failure.
-        recording.finish().map_err(|error| anyhow!("the capture in {} is incomplete: {error}", path.display()))
+        recording.finish().map_err(|error| anyhow!("the capture in {} is incomplete: {error}", path.display()))?;
+        outcome
     }
 
     /// The images and the capture, which no output may replace.

@@ -7,6 +7,7 @@ mod desk;
 mod folder;
 pub mod mount;
 pub mod sweep;
+pub mod windows_names;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
