@@ -130,7 +130,10 @@ fn instant(time: TimeOrNow) -> SystemTime {
 impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
     fn init(&mut self, _: &Request, config: &mut KernelConfig) -> io::Result<()> {
         // Without attributes in listings, `ls -l` would search the folder once for each of its files.
+        #[cfg(not(target_os = "macos"))]
         let wanted = InitFlags::FUSE_DO_READDIRPLUS | InitFlags::FUSE_ATOMIC_O_TRUNC;
+        #[cfg(target_os = "macos")]
+        let wanted = InitFlags::FUSE_ATOMIC_O_TRUNC;
         // Neither can fail: the kernel has offered these flags, and the size is within fuser's range.
         _ = config.add_capabilities(wanted & config.capabilities());
         _ = config.set_max_write(CHUNK);
@@ -264,6 +267,7 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
         });
         if written != Ok(false) {
             answer_write(reply, data, written.map(drop));
+            self.tell(|tree| tree.write_if_whole(ino.0));
             return self.watch.for_next_request();
         }
         let data = data.to_vec();

@@ -16,6 +16,7 @@ pub struct Watch(Arc<OnceLock<OwnedFd>>);
 
 impl Watch {
     /// If the device cannot be shared, every wait is a sleep.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub fn start(&self, session: &impl AsFd) {
         _ = session.as_fd().try_clone_to_owned().map(|device| self.0.set(device));
     }

@@ -17,9 +17,11 @@ use crate::State;
 /// It must be the version that `wasmtime-wasi` defines.
 const INTERFACE: &str = "wasi:filesystem/types@0.2.12";
 const MAX_READ: u64 = 1 << 20;
+/// No file reaches this offset.
+const BEHIND: u64 = 1 << 63;
 
-/// See [`Sandbox::on_write_to_folder`](crate::Sandbox::on_write_to_folder).
-pub type FolderWriter = Box<dyn Fn(Arc<File>, &[u8]) -> io::Result<u64> + Send>;
+/// See [`Sandbox::write_behind_with`](crate::Sandbox::write_behind_with).
+pub type BehindWriter = Box<dyn Fn(Arc<File>, &[u8], Option<u64>) -> io::Result<u64> + Send>;
 
 pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     let mut types = linker.instance(INTERFACE)?;
@@ -33,12 +35,15 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         "[method]descriptor.write",
         |mut store: StoreContextMut<'_, State>, (file, bytes, offset): (Resource<Descriptor>, WasmList<u8>, u64)| {
             let target = store.data_mut().ctx().table.get(&file)?.clone();
-            let written = match (target, &store.data().folder_writer) {
+            let written = match (target, &store.data().behind_writer) {
+                (Descriptor::File(file), Some(write)) if offset >= BEHIND => {
+                    write(file.file, bytes.as_le_slice(&store), Some(offset - BEHIND))
+                }
                 (Descriptor::File(file), _) => {
                     write_at(&file.file, bytes.as_le_slice(&store), offset).map(|count| count as u64)
                 }
                 (Descriptor::Dir(folder), Some(write)) if !folder.perms.write_not_permitted() => {
-                    write(folder.dir, bytes.as_le_slice(&store))
+                    write(folder.dir, bytes.as_le_slice(&store), None)
                 }
                 _ => return Ok((Err(ErrorCode::BadDescriptor),)),
             };

@@ -16,7 +16,7 @@ mod stdin;
 mod stop;
 
 pub use engine::{Runtime, Settings};
-pub use file_io::FolderWriter;
+pub use file_io::BehindWriter;
 pub use limits::{Exceeded, Limits};
 pub use sandbox::Sandbox;
 pub use services::{Computed, LogLevel, PartSettings, Services};

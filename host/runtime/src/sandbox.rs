@@ -9,7 +9,7 @@ use wasmtime_wasi::{I32Exit, WasiCtxBuilder};
 
 use crate::stdin::Stdin;
 use crate::stop::Stage;
-use crate::{FolderWriter, Limits, Runtime, Services, State, Stop, Stopped};
+use crate::{BehindWriter, Limits, Runtime, Services, State, Stop, Stopped};
 
 /// Handles other than USB's: files, streams, and the resources that components give each other.
 const OTHER_HANDLES: usize = 16_384;
@@ -62,10 +62,10 @@ impl Sandbox {
         Ok(Self { store, runtime: runtime.clone(), executor, stop })
     }
 
-    /// Has `writer` answer WASI's `write` on a folder, which otherwise fails. It gets the folder and the guest's bytes,
-    /// and only for a folder that the guest may change.
-    pub fn on_write_to_folder(&mut self, writer: FolderWriter) {
-        self.store.data_mut().folder_writer = Some(writer);
+    /// Has `writer` answer two uses of WASI's `write` that otherwise fail. For a folder that the guest may change, it
+    /// gets that and the guest's bytes. For a file at an offset with the top bit set, it also gets the rest of the offset.
+    pub fn write_behind_with(&mut self, writer: BehindWriter) {
+        self.store.data_mut().behind_writer = Some(writer);
     }
 
     /// A way to stop this sandbox from another thread.

@@ -5,7 +5,7 @@ use wasmtime_wasi::p2::bindings::clocks::{monotonic_clock, wall_clock};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use crate::limits::{Limits, Meter};
-use crate::{FolderWriter, Services};
+use crate::{BehindWriter, Services};
 
 /// A store's data.
 pub struct State {
@@ -13,13 +13,13 @@ pub struct State {
     wasi: WasiCtx,
     pub(crate) usb: UsbCtx,
     pub(crate) meter: Meter,
-    pub(crate) folder_writer: Option<FolderWriter>,
+    pub(crate) behind_writer: Option<BehindWriter>,
     wasi_calls: u64,
 }
 
 impl State {
     pub(crate) fn new(wasi: WasiCtx, usb: UsbCtx, limits: Limits) -> Self {
-        Self { table: ResourceTable::new(), wasi, usb, meter: Meter::new(limits), folder_writer: None, wasi_calls: 0 }
+        Self { table: ResourceTable::new(), wasi, usb, meter: Meter::new(limits), behind_writer: None, wasi_calls: 0 }
     }
 
     pub(crate) fn link(linker: &mut Linker<Self>) -> wasmtime::Result<()> {

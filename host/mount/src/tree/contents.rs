@@ -8,6 +8,7 @@ use usbstack_storage::{ErrorKind, FileSystem, Payload};
 
 use super::Tree;
 use crate::Answer;
+use crate::check::SECTOR;
 use crate::nodes::{Ino, Place};
 use crate::read_ahead::CHUNK;
 
@@ -99,6 +100,14 @@ impl<F: FileSystem> Tree<F> {
     fn may_gather(&mut self, ino: Ino, offset: u64, data: &[u8]) -> Answer<bool> {
         let most = 2 * u64::from(CHUNK) + u64::from(self.geometry.cluster);
         Ok(data.len() < CHUNK as usize && offset <= self.nodes.get(ino)?.entry.size && self.free_space()? >= most)
+    }
+
+    /// A first write that ends inside a sector is most likely all of a small file. Called after the answer, this writes it
+    /// while its program is still on the way to `close`.
+    pub fn write_if_whole(&mut self, ino: Ino) {
+        if self.gathered.offset == 0 && !self.gathered.bytes.len().is_multiple_of(SECTOR as usize) {
+            self.write_gathered_of(ino);
+        }
     }
 
     pub(super) fn write_gathered_of(&mut self, ino: Ino) {

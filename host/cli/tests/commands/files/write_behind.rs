@@ -1,4 +1,4 @@
-//! Small files are written on a second thread, unless `-v` asks for them one by one. The outcome must be the same.
+//! Files are written on a second thread, unless `-v` asks for them one by one. The outcome must be the same.
 
 use crate::common::Desk;
 
@@ -40,5 +40,21 @@ fn a_file_that_cannot_be_written_has_the_same_outcome_as_one_by_one() {
         let behind = outcome(&desk, prepare, "");
         assert!(behind.contains(told), "{behind}");
         assert_eq!(behind, outcome(&desk, prepare, "-v"));
+    }
+}
+
+#[test]
+fn a_large_file_arrives_whole_or_not_at_all() {
+    let desk = Desk::exfat();
+    desk.sh("mkdir tree; seq 1000000 >tree/a; truncate -s 5243000 tree/a; head -c 4194304 tree/a >tree/b
+        $USBSTACK cp -r tree ::/; $USBSTACK cp -r ::/tree whole; diff -r tree whole");
+    // The first limit stops only the last piece of `a`, and the second one in its middle.
+    for kib in [5120, 4096] {
+        let told = desk.sh(&format!(
+            "rm -rf out; (trap '' XFSZ; ulimit -f {kib}; $USBSTACK cp -r ::/tree out 2>&1 || echo exit $?)
+            cmp tree/b out/b; echo left: $(ls -A out)"
+        ));
+        assert!(told.contains("::/tree/a: too large for the target folder"), "{told}");
+        assert!(told.ends_with("exit 1\nleft: b\n"), "{told}");
     }
 }

@@ -1,6 +1,4 @@
-//! Makes the small files of `cp` on a second thread. See [`host::WRITE_BEHIND`].
-//!
-//! It does only what the application could do through WASI, in a folder that the application holds.
+//! Makes whole files, from batches.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -12,9 +10,6 @@ use std::time::Duration;
 
 use rustix::fs::{AtFlags, Mode, OFlags, Timespec, Timestamps, UTIME_OMIT, futimens, openat, renameat, unlinkat};
 use usbstack_files::batch::{self, Item, PARTIAL_NAME};
-use usbstack_files::host;
-
-use crate::runner::Io;
 
 /// Enough work to last while the application lists its next folders.
 const QUEUED_BATCHES: usize = 16;
@@ -26,20 +21,14 @@ enum Job {
 }
 
 #[derive(Default)]
-struct Writer {
+pub struct Writer {
     /// Started by the first batch.
     thread: OnceLock<(SyncSender<Job>, JoinHandle<Option<()>>)>,
     items_done: Arc<AtomicU64>,
 }
 
-pub fn offer(io: &mut Io) {
-    let writer = Writer::default();
-    io.wasi.env(host::WRITE_BEHIND, "1");
-    io.folder_writer = Some(Box::new(move |folder, batch| writer.take(folder, batch)));
-}
-
 impl Writer {
-    fn take(&self, folder: Arc<File>, batch: &[u8]) -> io::Result<u64> {
+    pub fn take(&self, folder: Arc<File>, batch: &[u8]) -> io::Result<u64> {
         let (jobs, _) = self.thread.get_or_init(|| {
             let ((sender, jobs), done) = (sync_channel(QUEUED_BATCHES), self.items_done.clone());
             (sender, thread::spawn(move || serve(&jobs, &done)))
