@@ -16,7 +16,9 @@ pub fn on_composing(error: &usbstack_compose::Error) -> String {
 pub fn on_cause(cause: &(dyn Error + 'static)) -> String {
     match cause.downcast_ref() {
         Some(Exceeded::Memory(_)) => format!("{cause}; --limit-memory allows more"),
-        Some(Exceeded::Compute(_)) => format!("{cause}; --limit-compute allows more"),
+        Some(Exceeded::Compute(_)) => {
+            format!("{cause}; USBSTACK_BACKTRACE=1 shows where, and --limit-compute allows more")
+        }
         _ => cause.downcast_ref().map_or_else(|| cause.to_string(), on_composing),
     }
 }

@@ -55,7 +55,7 @@ pub struct Context {
 }
 
 impl Context {
-    /// Does `work`, and then lets go of the devices.
+    /// Carries out `work` in the context that the flags give.
     pub fn with(invocation: &Invocation, work: impl FnOnce(&Self) -> Result<Status>) -> Result<Status> {
         Self::with_settings(invocation, &[], work)
     }
@@ -66,12 +66,17 @@ impl Context {
         settings: &[(&str, &str, String)],
         work: impl FnOnce(&Self) -> Result<Status>,
     ) -> Result<Status> {
-        let context = Self::new(invocation, |parts| {
+        let add = |parts: &mut PartArgs| {
             settings.iter().for_each(|(package, key, value)| parts.settings.add(package, key, value));
-        })?;
-        let outcome = work(&context);
+        };
+        Self::new(invocation, add)?.carry_out(work)
+    }
+
+    /// Does `work`, and then lets go of the devices.
+    pub fn carry_out(self, work: impl FnOnce(&Self) -> Result<Status>) -> Result<Status> {
+        let outcome = work(&self);
         devices::give_back();
-        context.devices.finish_capture().and(outcome)
+        self.devices.finish_capture(outcome)
     }
 
     /// From the flags, once `adjust` has added to them. The caller lets go of the devices.

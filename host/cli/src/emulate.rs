@@ -13,9 +13,10 @@ use usbstack_emulator::gadget::{Isochronous, Loopback, SourceSink};
 use usbstack_emulator::pad::Pad;
 use usbstack_emulator::serial::{Adapter, Echo};
 use usbstack_emulator::storage::{Fault, Medium, Stick};
-use usbstack_emulator::{Emulator, Model, Parallel};
+use usbstack_emulator::{Emulator, Model, Parallel, System};
 use usbstack_wasi_usb::Rule;
 
+use crate::complain_once;
 use crate::meddling::{Meddled, Meddling};
 use crate::replay::Playing;
 
@@ -44,6 +45,9 @@ pub struct EmulateArgs {
     /// The emulated stick's ids [default: 1209:0001]
     #[arg(long, value_name = "VID:PID", value_parser = product)]
     stick_id: Option<(u16, u16)>,
+    /// Have the emulated bus behave as on this system [default: linux]
+    #[arg(long, value_name = "SYSTEM", ignore_case = true)]
+    emulate_system: Option<SystemName>,
     /// Use the devices in a usbmon capture, pcap or pcapng, in place of real ones
     #[arg(long, value_name = "FILE")]
     pub replay: Option<PathBuf>,
@@ -53,6 +57,9 @@ pub struct EmulateArgs {
     /// What `check` does to the devices.
     #[arg(skip)]
     pub meddling: Option<Meddling>,
+    /// A stick works on its caller's thread, as in our own benchmarks, so that runs differ less.
+    #[arg(skip)]
+    pub is_in_step: bool,
 }
 
 /// What a command wants of an image. One that is not opened for writing is a write-protected stick.
@@ -139,6 +146,13 @@ enum StickSpeed {
     Super,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum SystemName {
+    Linux,
+    Windows,
+    Macos,
+}
+
 fn sector_size() -> impl TypedValueParser<Value = u32> {
     PossibleValuesParser::new(["512", "1024", "2048", "4096"]).try_map(|size| size.parse::<u32>())
 }
@@ -159,6 +173,14 @@ impl EmulateArgs {
         !self.image.is_empty() || !self.emulate.is_empty() || self.replay.is_some()
     }
 
+    pub fn system(&self) -> System {
+        match self.emulate_system {
+            Some(SystemName::Linux) | None => System::Linux,
+            Some(SystemName::Windows) => System::Windows,
+            Some(SystemName::Macos) => System::MacOs,
+        }
+    }
+
     /// These flags, and unless they name a kind of device, the same with each kind.
     pub fn with_each_kind(&self) -> impl Iterator<Item = Self> {
         let kinds = Kind::value_variants().iter().filter(|_| self.emulate.is_empty());
@@ -166,8 +188,8 @@ impl EmulateArgs {
     }
 
     /// Fails if a driver departed from the capture of `--replay`.
-    pub fn finish_replay(&self) -> Result<()> {
-        self.playing.lock().unwrap().take().as_ref().map_or(Ok(()), Playing::finish)
+    pub fn finish_replay(&self, has_failed: bool) -> Result<()> {
+        self.playing.lock().unwrap().take().map_or(Ok(()), |playing| playing.finish(has_failed))
     }
 
     /// `None` unless a flag asks for an emulated device.
@@ -192,9 +214,10 @@ impl EmulateArgs {
         let count = self.image.len() + self.emulate.len() + replayed.len();
         ensure!(count <= Emulator::MAX_DEVICES, "a bus holds {} devices at most", Emulator::MAX_DEVICES);
         if !self.is_given() {
+            ensure!(self.emulate_system.is_none(), "--emulate-system is for emulated devices; add -i or --emulate");
             return Ok(None);
         }
-        let bus = Emulator::new();
+        let bus = Emulator::on(self.system());
         for image in &self.image {
             self.plug(&bus, self.stick(image, access)?);
         }
@@ -219,7 +242,7 @@ impl EmulateArgs {
         }
         replayed.into_iter().for_each(|device| drop(bus.plug(device)));
         // A paced stick keeps the bus's time by itself, and a fault must strike the same way in every run.
-        let is_plain_stick = !self.image.is_empty() && !self.pace && self.fault.is_empty() && self.meddling.is_none();
+        let is_plain_stick = !self.image.is_empty() && !self.pace && self.fault.is_empty() && !self.is_in_step;
         Ok(Some(if is_plain_stick { Arc::new(Parallel(bus)) } else { Arc::new(bus) }))
     }
 
@@ -236,6 +259,13 @@ impl EmulateArgs {
             access.open(image).with_context(|| format!("cannot open the image {}{purpose}", image.display()))?;
         let sector_size = self.stick_sector_size.or_else(|| medium.stated_sector_size()).unwrap_or(DEFAULT_SECTOR_SIZE);
         ensure!(medium.size() >= sector_size.into(), "{} is too small to be a disk image", image.display());
+        if let rest @ 1.. = medium.size() % u64::from(sector_size) {
+            let advice = format!("`truncate -s %{sector_size}` pads it");
+            let image = image.display();
+            complain_once(format!(
+                "warning: the last {rest} bytes of {image} are no whole sector, and are left out; {advice}"
+            ));
+        }
         let (path, first) = (image.to_owned(), Once::new());
         let medium = medium.on_error(move |error| first.call_once(|| warn(&path, error)));
         let mut stick = Stick::new(medium).block_size(sector_size).speed(match self.stick_speed {

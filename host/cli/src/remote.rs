@@ -27,6 +27,10 @@ pub struct RemoteArgs {
 }
 
 impl RemoteArgs {
+    pub fn is_given(&self) -> bool {
+        self.remote.is_some()
+    }
+
     /// `None` without `--remote`.
     pub fn backend(&self) -> Result<Option<Arc<dyn Backend>>> {
         let Some(address) = &self.remote else { return Ok(None) };

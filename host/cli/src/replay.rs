@@ -23,10 +23,11 @@ impl Playing {
         Ok(Self { path: path.into(), replay })
     }
 
-    /// Fails if a driver departed from the capture, and tells of what it left out.
-    pub fn finish(&self) -> Result<()> {
+    /// Fails if a driver departed from the capture, and tells of what it left out. A failed command may have met its end.
+    pub fn finish(&self, has_failed: bool) -> Result<()> {
         self.replay.departure().map_or(Ok(()), Err).with_context(|| self.path.display().to_string())?;
-        self.replay.remarks().iter().for_each(|line| complain_once(format!("{}: {line}", self.path.display())));
+        let endings = self.replay.endings().into_iter().filter(|_| has_failed);
+        endings.chain(self.replay.remarks()).for_each(|line| complain_once(format!("{}: {line}", self.path.display())));
         Ok(())
     }
 }

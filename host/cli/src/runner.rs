@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, ensure};
 use usbstack_runtime::wasmtime::component::{Component, Instance};
 use usbstack_runtime::wasmtime_wasi::WasiCtxBuilder;
-use usbstack_runtime::{FolderWriter, Limits, Runtime, Sandbox, Settings};
+use usbstack_runtime::{BehindWriter, Limits, Runtime, Sandbox, Settings};
 use usbstack_wasi_usb::{Grants, Rule, UsbCtx};
 
 use crate::devices::Devices;
@@ -31,7 +31,7 @@ pub struct Io {
     pub stdin: bool,
     /// For work that needs more than the default limit.
     pub memory: Option<u64>,
-    pub folder_writer: Option<FolderWriter>,
+    pub behind_writer: Option<BehindWriter>,
     feed: Option<Feed>,
 }
 
@@ -51,7 +51,7 @@ impl Io {
         if failure::is_json_wanted() {
             wasi.env(usbstack_app::JSON_ERRORS, "1");
         }
-        Self { wasi, stdin: false, memory: None, folder_writer: None, feed: None }
+        Self { wasi, stdin: false, memory: None, behind_writer: None, feed: None }
     }
 
     pub fn feed(&mut self, feed: Feed) {
@@ -98,7 +98,7 @@ impl Runner {
         let new = if io.stdin { Sandbox::with_stdin } else { Sandbox::new };
         let mut sandbox = new(runtime, io.wasi, usb, limits)?;
         io.feed.inspect(|feed| feed.watch(sandbox.stop()));
-        io.folder_writer.into_iter().for_each(|writer| sandbox.on_write_to_folder(writer));
+        io.behind_writer.into_iter().for_each(|writer| sandbox.write_behind_with(writer));
         let signals = signals::stopping(sandbox.stop())?;
         let instance = sandbox.instantiate_with(component, &stack.services);
         let instance = instance.map_err(|error| stack.unanswered_import().unwrap_or(error));

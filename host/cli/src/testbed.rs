@@ -50,7 +50,7 @@ impl Testbed {
     /// A new bus. With `writes`, its stick holds a fresh copy of the image; otherwise it is write-protected.
     pub fn plug(&self, writes: bool, meddling: Option<Meddling>) -> Result<Devices> {
         let mut emulate = self.flags.emulate.clone();
-        emulate.meddling = meddling;
+        (emulate.meddling, emulate.is_in_step) = (meddling, true);
         if let Some(image) = emulate.image.first_mut().filter(|_| writes) {
             *image =
                 self.fresh_copy(image).context("cannot make a scratch copy of the image; TMPDIR says where")?.into();

@@ -60,7 +60,7 @@ rules! {
     Open ALL, One, "it opens what is its own, again after a drop, and describes it soundly";
     NotMine ON_BLOCKS, One, "a blank disk, and a format that it does not know, are `unrecognized`";
     Cursors &[Volume], One, "each page's cursor is greater than the last, and gives the same page again";
-    Entries &[Volume], One, "a folder lists each name once, without . and .., and folders have the size 0";
+    Entries &[Volume], One, "a folder lists each name once, without damage, . and .., and folders have the size 0";
     Ids &[Volume], One, "`stat` and `lookup` agree with the listing, and a missing name is `not-found`";
     Contents &[Transport], One, "the disk has the size and the bytes of the image";
     Reads ALL, One, "a read gives no more than it may, and short and long reads give the same bytes";

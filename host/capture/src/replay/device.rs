@@ -110,7 +110,7 @@ impl Script {
     }
 
     /// The device leaves when nothing is left to play, which ends a driver that would read for ever.
-    fn read_past_the_end(&self, token: &Token) -> Result<Reply, String> {
+    fn read_past_the_end(&mut self, token: &Token) -> Result<Reply, String> {
         if let Some((frame, endpoint)) = self.next_to_be_sent() {
             let waiting = format!("it waits for more data, but frame {frame} has it send on endpoint {endpoint:#04x}");
             return until(token, PATIENCE).ok_or(waiting);
@@ -121,7 +121,9 @@ impl Script {
             (false, true) => LINGER,
             (false, false) => Duration::ZERO,
         };
-        Ok(until(token, stay).unwrap_or(Reply::Unplug))
+        let wait = until(token, stay);
+        self.ran_out = wait.is_none();
+        Ok(wait.unwrap_or(Reply::Unplug))
     }
 
     fn write(&mut self, endpoint: u8, sent: &[u8]) -> Result<Reply, String> {

@@ -64,6 +64,12 @@ impl Replay {
         self.scripts.iter().find_map(|script| script.lock().unwrap().departure.clone().map(ReplayError))
     }
 
+    /// A line for each device that was unplugged because a driver read past the end.
+    pub fn endings(&self) -> Vec<String> {
+        let ended = self.scripts.iter().map(|script| script.lock().unwrap()).filter(|script| script.ran_out);
+        ended.map(|script| format!("it has no more of {} after frame {}", script.id(), script.reached)).collect()
+    }
+
     /// Lines on what was no departure: a driver that stopped before the capture did, or asked for a string that it lacks.
     pub fn remarks(&self) -> Vec<String> {
         self.scripts.iter().flat_map(|script| script.lock().unwrap().remarks()).collect()

@@ -55,6 +55,8 @@ pub struct Script {
     pub departure: Option<String>,
     /// A driver asked for a string that the capture lacks.
     pub lacked_string: bool,
+    /// The device has left for want of more to play.
+    pub ran_out: bool,
 }
 
 fn failure(status: i32) -> Option<Reply> {
@@ -69,10 +71,20 @@ fn failure(status: i32) -> Option<Reply> {
 
 impl Script {
     pub fn new(transfers: Vec<Recorded>) -> Result<Self, &'static str> {
-        let (described, requests, endpoints, isochronous, reached, departure, lacked_string) = Default::default();
+        let (described, requests, endpoints, isochronous, reached, departure, lacked_string, ran_out) =
+            Default::default();
         let descriptors = Descriptors::new(Speed::Full, 0, 0);
-        let mut script =
-            Self { descriptors, described, requests, endpoints, isochronous, reached, departure, lacked_string };
+        let mut script = Self {
+            descriptors,
+            described,
+            requests,
+            endpoints,
+            isochronous,
+            reached,
+            departure,
+            lacked_string,
+            ran_out,
+        };
         let mut halted = BTreeSet::new();
         transfers.into_iter().for_each(|transfer| script.add(transfer, &mut halted));
         let missing = "its descriptors are not in the capture; start capturing before it is plugged in";

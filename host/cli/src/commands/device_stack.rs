@@ -43,6 +43,7 @@ impl Which {
             ensure!(!self.write, Usage("--write is for a stick, and there is none".into()));
             return Ok(file);
         }
+        let context = &Context { devices: context.devices.never_writing().into(), ..context.clone() };
         let Wiring { stick, file, selector, .. } = stick::wiring(context, FILES, self.write)?;
         let (StackFile::Text(Text { name, source, .. }), Some(unit), Some(partition)) =
             (&file, selector.unit, selector.partition)

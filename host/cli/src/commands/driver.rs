@@ -144,7 +144,7 @@ fn list(as_json: bool, given: &[PathBuf]) -> Result<()> {
 fn remove(name: &str) -> Result<()> {
     // One with no description goes by its file's name.
     let package = if is_package_name(name) { name.into() } else { local_package(Path::new(name)) };
-    if Catalogue::new(COMPONENTS)?.get(&package).is_some() {
+    if Catalogue::described(COMPONENTS, usbstack_builtins::DESCRIPTIONS)?.get(&package).is_some() {
         bail!("{package} is built in, and cannot be removed");
     }
     ensure!(store::remove(&package)?, "you keep no driver named {name}; `usbstack driver list` shows the names");

@@ -41,7 +41,8 @@ enum Kind {
 }
 
 pub fn run(Args { kind, folder }: &Args) -> Result<Status> {
-    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let whole = std::path::absolute(folder).with_context(|| format!("cannot use {}", folder.display()))?;
+    let name = whole.file_name().unwrap_or_default().to_string_lossy();
     let rule = "use lower-case words that start with a letter, joined by -, as in my-driver";
     ensure!(is_package_name(&format!("example:{name}")), Usage(format!("\"{name}\" cannot name a project; {rule}")));
     let is_taken = TAKEN_NAMES.contains(&&*name) || name.starts_with("usbstack");

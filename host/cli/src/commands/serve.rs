@@ -25,8 +25,7 @@ pub struct Args {
 
 pub fn run(invocation: &Invocation) -> Result<Status> {
     let args: Args = invocation.get();
-    let outcome = serve(&args);
-    args.devices.finish_capture().and(outcome)
+    args.devices.finish_capture(serve(&args))
 }
 
 fn serve(args: &Args) -> Result<Status> {
@@ -38,6 +37,7 @@ fn serve(args: &Args) -> Result<Status> {
         "nothing to serve; grant devices with -d VID:PID, --bus-id ID or --allow RULE"
     );
     let granted = flags.open(Access::WriteIfPermitted)?;
+    flags.confirm_all_unmounted(&granted)?;
     let listener = TcpListener::bind(&*resolve(&args.listen)?);
     let listener = listener.with_context(|| format!("cannot listen on {}", args.listen))?;
     let address = listener.local_addr()?;

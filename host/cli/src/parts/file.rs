@@ -33,7 +33,8 @@ pub enum StackFile {
 
 /// Reads all of a file, unless it has more than `limit`. A device or a pipe may never end.
 pub fn read_at_most(file: File, limit: ByteSize) -> io::Result<Vec<u8>> {
-    let (size, mut bytes) = (file.metadata()?.len(), Vec::new());
+    // On Windows a pipe may have no metadata.
+    let (size, mut bytes) = (file.metadata().map_or(0, |metadata| metadata.len()), Vec::new());
     if size > limit.0 || file.take(limit.0 + 1).read_to_end(&mut bytes)? as u64 > limit.0 {
         return Err(io::Error::other(format!("it is larger than the limit of {limit}")));
     }
@@ -54,11 +55,22 @@ pub fn read_opened(file: io::Result<File>) -> io::Result<Vec<u8>> {
     as_component(read_at_most(file?, MAX_FILE)?)
 }
 
+pub fn is_command(part: &Part) -> bool {
+    part.exports.iter().any(|name| name.starts_with("wasi:cli/run"))
+}
+
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     read_opened(File::open(path)).with_context(|| format!("cannot read {}", path.display()))
 }
 
 impl StackFile {
+    /// The component in the file, if it is a command that needs a `volume` under it. A pipe is left unread.
+    pub fn application_on_volume(path: &Path) -> Option<Part> {
+        let Self::Finished(part) = Self::read(Some(path).filter(|path| path.is_file())?).ok()? else { return None };
+        let takes_volume = part.imports.iter().any(|import| import.interface.starts_with("usbstack:storage/volume@"));
+        (takes_volume && is_command(&part)).then_some(part)
+    }
+
     /// The file, or if there is none, the built-in composition of that name.
     pub fn read(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
@@ -79,6 +91,8 @@ impl StackFile {
     }
 }
 
+pub const ASSEMBLED: &str = "assembled.wac";
+
 /// The applications that can take each other's place on a volume.
 const ON_VOLUMES: [Application; 3] = [FILES, MOUNT, REPAIR];
 
@@ -91,11 +105,7 @@ impl Text {
     /// A stack that was put together for the device in hand.
     pub fn assembled(chain: &Chain, application: Application) -> Self {
         let assembled_from = Some(chain.packages().chain([application.package]).map(String::from).collect());
-        Self {
-            name: "assembled.wac".into(),
-            source: chain.under(application, "usbstack:assembled-stack"),
-            assembled_from,
-        }
+        Self { name: ASSEMBLED.into(), source: chain.under(application, "usbstack:assembled-stack"), assembled_from }
     }
 
     /// The same wiring with `application` on top. `None` if it has an application of its own.

@@ -16,7 +16,8 @@ use usbstack_builtins::{COMPONENTS, component};
 use usbstack_catalogue::{Catalogue, Driver, Kind, Origin};
 use usbstack_compose::{Application, Audit, Composer, Part, Slot};
 
-pub use self::file::{StackFile, Text, read, read_at_most};
+use self::file::ASSEMBLED;
+pub use self::file::{StackFile, Text, is_command, read, read_at_most};
 pub use self::loaded::Loaded;
 use self::settings::{SettingArgs, Settings};
 use self::usual::Usual;
@@ -81,6 +82,11 @@ pub fn catalogue(given: &[PathBuf], trusted: &[String], has_secret: impl Fn(&str
     let mut catalogue = Catalogue::described(COMPONENTS, usbstack_builtins::DESCRIPTIONS)?;
     store::kept().into_iter().for_each(|driver| _ = catalogue.add(driver));
     for file in given {
+        ensure!(
+            StackFile::application_on_volume(file).is_none(),
+            "{}: it is not a driver but an application; `usbstack run` runs it on a stick",
+            file.display()
+        );
         let driver = Driver::added(file, read(file)?, Origin::Given)?;
         let (package, file) = (driver.package().to_owned(), file.display());
         if !trusted.contains(&package) {
@@ -218,7 +224,7 @@ impl Parts {
         }
         let composer = self.counting(self.composer(|package| !elsewhere(package))).host_services();
         let stack = composer.compose(&text.name, &text.source)?;
-        self.review(stack.parts(), elsewhere)?;
+        self.review(text, stack.parts(), elsewhere)?;
         Ok(Loaded::composed(&text.name, self.settings.services(stack.parts())?, stack, self.stats))
     }
 
@@ -227,14 +233,14 @@ impl Parts {
         let composer = self.counting(self.composer(|_| true));
         let composer = self.settings.build_into(composer.clone(), &composer.audit(&text.name, &text.source)?.parts)?;
         let stack = composer.compose(&text.name, &text.source)?;
-        self.review(stack.parts(), |_| false)?;
+        self.review(text, stack.parts(), |_| false)?;
         stack.validate().with_context(|| format!("cannot compose {}", text.name))?;
         Ok(stack.bytes().into())
     }
 
     pub fn audit(&self, text: &Text) -> Result<Audit> {
         let audit = self.counting(self.composer(|_| true)).audit(&text.name, &text.source)?;
-        self.review_flags(&audit.parts, |_| false)?;
+        self.review_flags(text, &audit.parts, |_| false)?;
         Ok(audit)
     }
 
@@ -255,13 +261,16 @@ impl Parts {
     pub fn load(&self, file: StackFile) -> Result<Loaded> {
         match file {
             StackFile::Text(text) => self.compose(&text),
-            StackFile::Finished(part) => {
-                self.trusted.iter().for_each(|package| {
-                    complain(format_args!("--trust {package} has no effect: a finished component has no slots"))
-                });
-                Ok(Loaded::finished(self.settings.services_of_finished(&part)?, part, self.stats))
-            }
+            StackFile::Finished(part) => self.load_finished(part, None),
         }
+    }
+
+    /// A monolith gets the settings of the driver that it `holds`.
+    pub fn load_finished(&self, part: Part, holds: Option<&str>) -> Result<Loaded> {
+        for package in &self.trusted {
+            complain(format_args!("--trust {package} has no effect: a finished component has no slots"));
+        }
+        Ok(Loaded::finished(self.settings.services_of_finished(&part, holds)?, part, self.stats))
     }
 
     /// The wiring of `--stack`, with this command's application on top unless it has one of its own.
@@ -334,16 +343,16 @@ impl Parts {
         Ok(())
     }
 
-    fn review(&self, parts: &[Part], elsewhere: impl Fn(&str) -> bool) -> Result<()> {
+    fn review(&self, text: &Text, parts: &[Part], elsewhere: impl Fn(&str) -> bool) -> Result<()> {
         // A file system has no stderr to say this on.
         if parts.iter().any(|part| Some(&*part.bytes) == component("exfat-basic")) {
             complain(EXFAT_BASIC_LIMITS);
         }
-        self.review_flags(parts, elsewhere)
+        self.review_flags(text, parts, elsewhere)
     }
 
     /// Tells of the flags that name something which this stack does not have.
-    fn review_flags(&self, parts: &[Part], elsewhere: impl Fn(&str) -> bool) -> Result<()> {
+    fn review_flags(&self, text: &Text, parts: &[Part], elsewhere: impl Fn(&str) -> bool) -> Result<()> {
         let is_absent = |package: &str| !elsewhere(package) && parts.iter().all(|part| part.package != package);
         let is_driver = |package: &str| self.catalogue.get(package).is_some_and(Driver::is_added);
         for package in self.trusted.iter().filter(|package| is_absent(package) && !is_driver(package)) {
@@ -352,18 +361,19 @@ impl Parts {
         for driver in
             self.catalogue.drivers().filter(|driver| driver.origin == Origin::Given && is_absent(driver.package()))
         {
-            complain_once(format!("{} is not used: {}", driver.package(), why_unused(driver, parts)));
+            complain_once(format!("{} is not used: {}", driver.package(), why_unused(driver, text, parts)));
         }
         self.settings.review(parts, &self.catalogue, elsewhere)
     }
 }
 
-fn why_unused(driver: &Driver, parts: &[Part]) -> String {
+fn why_unused(driver: &Driver, text: &Text, parts: &[Part]) -> String {
     let (kind, link) = (driver.kind(), format!("/{}@", driver.kind().gives()));
     match (kind, driver.description.has_signature()) {
         _ if !parts.iter().flat_map(|part| &part.exports).any(|export| export.contains(&link)) => {
             format!("this stack has no place for a {kind}")
         }
+        _ if text.name != ASSEMBLED => format!("{} does not name it", text.name),
         (_, false) if kind.takes().is_none() => {
             "a transport with no signature is asked last, and only about a device that -d or --allow names".into()
         }

@@ -95,8 +95,16 @@ pub struct Settings {
     hides_warnings: bool,
 }
 
+/// A buffer would keep a copy of the key.
+fn unbuffered_stdin() -> std::io::Result<File> {
+    #[cfg(unix)]
+    return std::os::fd::AsFd::as_fd(&std::io::stdin()).try_clone_to_owned().map(File::from);
+    #[cfg(windows)]
+    return std::os::windows::io::AsHandle::as_handle(&std::io::stdin()).try_clone_to_owned().map(File::from);
+}
+
 fn read_key(file: &Path) -> Result<Secret> {
-    let opened = File::open(if file == Path::new("-") { Path::new("/dev/stdin") } else { file });
+    let opened = if file == Path::new("-") { unbuffered_stdin() } else { File::open(file) };
     let key = opened.and_then(|file| read_at_most(file, MAX_KEY_FILE));
     let key = Zeroizing::new(key.with_context(|| format!("cannot read the key file {}", file.display()))?);
     ensure!(!key.is_empty(), "the key file {} is empty", file.display());
@@ -309,14 +317,15 @@ impl Settings {
     }
 
     /// A finished component can call itself anything, so it gets a secret only by a name that the user gave.
-    pub fn services_of_finished(&self, whole: &Part) -> Result<Services> {
+    pub fn services_of_finished(&self, whole: &Part, holds: Option<&str>) -> Result<Services> {
         ensure!(
             self.unnamed.is_none(),
             "{} is a finished component, so name the part: --key-file PACKAGE=FILE",
             whole.name
         );
         let own = description(whole).map_or_else(|| local_package(Path::new(&whole.name)), |own| own.name);
-        let (mut services, mut served) = (Services::default(), BTreeSet::new());
+        let holds = holds.filter(|package| self.values.contains_key(*package) && !self.is_given_secret(package));
+        let (own, mut services, mut served) = (holds.map_or(own, String::from), Services::default(), BTreeSet::new());
         for import in &whole.imports {
             let (service, package) = match (Service::of_private(&import.interface), import.power) {
                 (Some(private), _) => private,
@@ -330,6 +339,10 @@ impl Settings {
                 whole.name
             );
             self.serve(&mut services, service, import.interface.clone(), package, false)?;
+            served.insert(package);
+        }
+        if let Some(package) = holds.filter(|_| !imports(whole, Power::Settings)) {
+            complain_once(format!("warning: {} reads no settings, so it runs without those of {package}", whole.name));
             served.insert(package);
         }
         let named = self.named.borrow();

@@ -1,6 +1,5 @@
 //! No output may replace a file that the same run uses, under any name or through any link.
 
-use std::fs;
 use std::path::Path;
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
@@ -24,7 +23,12 @@ pub const MANIFEST: &str = "manifest";
 
 /// Tells one file from another. Pipes and terminals have none, since writing to them replaces nothing.
 #[cfg(unix)]
-fn identity_in(metadata: fs::Metadata) -> Option<(u64, u64)> {
+type Identity = (u64, u64);
+#[cfg(windows)]
+type Identity = same_file::Handle;
+
+#[cfg(unix)]
+fn identity_in(metadata: std::fs::Metadata) -> Option<Identity> {
     use std::os::unix::fs::{FileTypeExt, MetadataExt};
     if metadata.file_type().is_block_device() {
         return Some((metadata.rdev(), 0));
@@ -33,27 +37,33 @@ fn identity_in(metadata: fs::Metadata) -> Option<(u64, u64)> {
 }
 
 #[cfg(unix)]
-fn identity(path: &Path) -> Option<(u64, u64)> {
-    identity_in(fs::metadata(path).ok()?)
+fn identity(path: &Path) -> Option<Identity> {
+    identity_in(std::fs::metadata(path).ok()?)
 }
 
 #[cfg(unix)]
-fn stdout_identity() -> Option<(u64, u64)> {
+fn stdout_identity() -> Option<Identity> {
     let stdout = std::os::fd::AsFd::as_fd(&std::io::stdout()).try_clone_to_owned().ok()?;
-    identity_in(fs::File::from(stdout).metadata().ok()?)
+    identity_in(std::fs::File::from(stdout).metadata().ok()?)
 }
 
-#[cfg(not(unix))]
-fn identity(path: &Path) -> Option<(u64, u64)> {
-    wasi_hash(&path.canonicalize().ok().filter(|path| path.is_file())?).map(|hash| (hash.lower, hash.upper))
+#[cfg(windows)]
+fn identity_of(file: Identity) -> Option<Identity> {
+    file.as_file().metadata().is_ok_and(|metadata| metadata.is_file()).then_some(file)
 }
 
-#[cfg(not(unix))]
-fn stdout_identity() -> Option<(u64, u64)> {
-    None
+#[cfg(windows)]
+fn identity(path: &Path) -> Option<Identity> {
+    // Opening a pipe would use up its one connection.
+    identity_of(Identity::from_path(Some(path).filter(|path| path.is_file())?).ok()?)
 }
 
-fn refuse(output: impl std::fmt::Display, written: Option<(u64, u64)>, in_use: &[InUse]) -> Result<()> {
+#[cfg(windows)]
+fn stdout_identity() -> Option<Identity> {
+    identity_of(Identity::stdout().ok()?)
+}
+
+fn refuse(output: impl std::fmt::Display, written: Option<Identity>, in_use: &[InUse]) -> Result<()> {
     match in_use.iter().find(|(_, path)| written.is_some() && identity(path) == written) {
         Some((role, path)) => bail!("cannot write to {output}: it is the {role} {}", path.display()),
         None => Ok(()),

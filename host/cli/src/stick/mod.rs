@@ -21,7 +21,9 @@ use usbstack_classes::{MASS_STORAGE, other_roles_of_stick};
 use usbstack_compose::Application;
 use usbstack_storage::{Error, ErrorKind, Selector, VolumeInfo};
 
-pub use self::blocks::{RAW, for_blocks};
+#[cfg(unix)]
+pub use self::blocks::RAW;
+pub use self::blocks::for_blocks;
 pub use self::choice::{Chooser, Purpose};
 pub use self::format::{Formatting, NEW_TABLE};
 pub use self::survey::{Step, Survey, Unit, Volume};
@@ -88,6 +90,9 @@ impl<'a> Stick<'a> {
         let all = context.devices.open_and_hold(if write { Access::Write } else { Access::Read })?;
         let found = all.drivable(|device| transports_for(context, device, only))?;
         let Drivable { device, transports } = context.devices.the_one("stick", found)?;
+        if write {
+            context.devices.confirm_unmounted(&*device)?;
+        }
         let stick = Self { context, all, device, transports, transport: Cell::new(0) };
         if let roles @ [_, ..] = &stick.other_roles()[..] {
             complain_once(format!("warning: the stick {} is also {}", name(stick.device.info()), roles.join(" and ")));

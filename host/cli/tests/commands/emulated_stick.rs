@@ -154,3 +154,10 @@ fn the_manual_lists_every_fault() {
         assert!(manual.contains(&format!("| `{name}` | {effect}")), "{name}");
     }
 }
+
+#[test]
+fn bytes_after_the_last_whole_sector_draw_one_warning() {
+    let desk = crate::common::Desk::exfat();
+    let told = desk.sh("printf tail >>stick.img; $USBSTACK ls 2>&1; truncate -s %512 stick.img; $USBSTACK ls 2>&1");
+    assert!(told.lines().count() == 1 && told.contains("the last 4 bytes of stick.img"), "{told}");
+}

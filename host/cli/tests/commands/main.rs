@@ -16,5 +16,6 @@ mod panics;
 mod repair;
 mod replay;
 mod serial;
+mod systems;
 mod usbip;
 mod whole_stick;

@@ -61,6 +61,18 @@ fn what_a_driver_leaves_unplayed_is_named() {
 }
 
 #[test]
+fn a_capture_that_stops_between_frames_is_named_wherever_it_stops() {
+    let (folder, _) = captured();
+    let whole = folder.read("ls.pcap");
+    let after = |start: &usize| Some(start + 16 + u32::from_le_bytes(*whole[start + 8..].first_chunk()?) as usize);
+    for end in std::iter::successors(Some(24), after).skip(24).take(12) {
+        folder.write("cut.pcap", &whole[..end]);
+        let said = folder.usbstack("--replay cut.pcap ls -l ::/tree").fails(1);
+        assert!(said.contains("cut.pcap: ") && said.contains("frame "), "{said}");
+    }
+}
+
+#[test]
 fn a_bad_capture_is_refused_with_its_cause() {
     let (folder, _) = captured();
     let whole = folder.read("ls.pcap");

@@ -101,7 +101,7 @@ impl GuestDisk for Rigged {
         let Conduct { style, longest, flips, .. } = CONDUCT.with_borrow(Conduct::clone);
         let length = length.min(longest);
         TRACE.with_borrow_mut(|Trace { reads, .. }| {
-            reads.extend((reads.len() < MAX_NOTED_READS).then_some((offset, length, form == Form::Held)));
+            reads.extend((reads.len() < MAX_NOTED_READS).then_some((offset, length, form == Form::Bytes)));
         });
         let chunk = match style {
             Style::AsBelow => return self.0.read(offset, length, form, &next),

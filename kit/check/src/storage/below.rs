@@ -23,13 +23,17 @@ struct Picture {
 
 impl Picture {
     fn take<S: Subject>(trial: &Trial, conduct: &Conduct) -> Outcome<Self> {
+        Self::take_in::<S>(Form::Held, trial, conduct)
+    }
+
+    fn take_in<S: Subject>(form: Form, trial: &Trial, conduct: &Conduct) -> Outcome<Self> {
         rig::behave(conduct);
         let subject = S::open(trial, false)?;
         let survey = subject.survey(BRIEF)?;
         let (mut facts, mut skipped) = (survey.facts, survey.skipped);
         for readable in &survey.readables {
             for range in windows(&**readable, BRIEF.bytes) {
-                match (Read { form: Form::Held, ..Read::plain(&**readable) }).all(range.clone()) {
+                match (Read { form, ..Read::plain(&**readable) }).all(range.clone()) {
                     Err(Stop::Failed { kind, .. }) if kind == "unsupported" => skipped += 1,
                     read => facts.push(format!(
                         "bytes {range:?} of {} hash to {:x}",
@@ -105,14 +109,14 @@ pub fn read_fault<S: Subject>(trial: &Trial) -> Outcome {
 }
 
 pub fn mutation<S: Subject>(trial: &Trial) -> Outcome {
-    Picture::take::<S>(trial, &conduct(Style::Bytes))?;
+    Picture::take_in::<S>(Form::Bytes, trial, &conduct(Style::Bytes))?;
     let (all, mut random) = (rig::traced().reads, fastrand::Rng::with_seed(trial.number.into()));
     if all.is_empty() {
         return Err(Stop::Skipped("it reads nothing from below".into()));
     }
-    // What a driver parses it mostly reads by value, but nothing says that it must.
-    let by_value = Vec::from_iter(all.iter().copied().filter(|(.., is_held)| !is_held));
-    let reads = if by_value.is_empty() || trial.number % 5 == 4 { all } else { by_value };
+    // A driver mostly passes our form on for data, and picks a faster one for what it parses. Nothing says that it must.
+    let parsed = Vec::from_iter(all.iter().copied().filter(|(.., is_as_bytes)| !is_as_bytes));
+    let reads = if parsed.is_empty() || trial.number % 5 == 4 { all } else { parsed };
     let flip = |_| {
         let (offset, length, _) = reads[random.usize(..reads.len())];
         // Headers come first and much else is padding, so each power of two is as likely as the next.

@@ -116,6 +116,7 @@ impl OpenVolume {
 
     fn entries(&self) -> Outcome {
         let (walk, mut names) = (self.walk(THOROUGH.entries)?, HashSet::new());
+        require!(walk.fault.is_none(), "{}", walk.fault.unwrap_or_default());
         require!(walk.repeated.is_none(), "the folder {} has the id of another", walk.repeated.unwrap_or_default());
         for Found { folder, path, entry: Entry { name, kind, size, .. } } in &walk.found {
             require!(name != "." && name != "..", "it lists {path}");
@@ -174,6 +175,7 @@ impl OpenVolume {
         }
         // Any number may happen to be an id or a cursor, so these need only return.
         let known = [root].into_iter().chain(file);
+        crate::announce("with ids and cursors that it never gave");
         let near = known.flat_map(|id| (0..u64::BITS).map(move |bit| id ^ (1 << bit)));
         for number in near.chain([0, u64::MAX]) {
             _ = (volume.stat(number), volume.lookup(number, "a"), volume.read(number, 0, 512, Form::Lines, &[]));

@@ -2,7 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use usbstack_storage::{Entry, EntryId, EntryKind};
+use usbstack_storage::{Entry, EntryId, EntryKind, ErrorKind};
 
 use super::OpenVolume;
 use crate::{Outcome, require};
@@ -22,6 +22,8 @@ pub struct Walk {
     /// Each page's folder, cursor and ids.
     pub pages: Vec<(EntryId, u64, Vec<EntryId>)>,
     pub skipped: usize,
+    /// Why the first entry was left out, among those that the driver is meant to read.
+    pub fault: Option<String>,
     /// The first folder whose id had been met before.
     pub repeated: Option<String>,
 }
@@ -43,6 +45,8 @@ impl OpenVolume {
                 waiting.push_front((folder, above.clone(), next));
             }
             walk.skipped += page.skipped.len();
+            let fault = page.skipped.iter().find(|error| error.kind != ErrorKind::Unsupported);
+            walk.fault = walk.fault.or(fault.map(|error| format!("{above}/ is not listed whole: {error}")));
             walk.pages.push((folder, cursor, page.entries.iter().map(|entry| entry.id).collect()));
             for entry in page.entries {
                 let path = format!("{above}/{}", entry.name);

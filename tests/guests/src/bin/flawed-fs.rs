@@ -64,6 +64,7 @@ impl<F: FileSystem<Transfer = WasiTransfer>> FileSystem for Flawed<F> {
         };
         page.next = page.next.or(has("cursor-stands-still").then_some(cursor));
         page.entries.extend(page.entries.first().filter(|_| has("lists-twice")).cloned());
+        page.skipped.extend(has("sees-damage").then(|| ErrorKind::Damaged.because("an entry is odd")));
         Ok(page)
     }
 

@@ -11,7 +11,7 @@ use crate::commands::device_stack::other_than_a_stick;
 use crate::context::Context;
 use crate::emulate::Access;
 use crate::invocation::Invocation;
-use crate::parts::{Loaded, StackFile};
+use crate::parts::{Loaded, StackFile, is_command};
 use crate::{devices, stick};
 
 pub struct Arm {
@@ -28,8 +28,17 @@ impl Arm {
         paths: &[PathBuf],
         workload: Option<Workload>,
     ) -> Result<Vec<Self>> {
-        let arms = paths.iter().map(|path| {
-            let stack = load(invocation, path, workload)?;
+        let files = paths.iter().map(|path| StackFile::read(path)).collect::<Result<Vec<_>>>()?;
+        let drivers = paths.iter().zip(&files).map(|(path, file)| match file {
+            StackFile::Finished(part) if !is_command(part) => {
+                Driver::added(path, part.bytes.to_vec(), Origin::Given).map(Some)
+            }
+            _ => Ok(None),
+        });
+        let drivers = drivers.collect::<Result<Vec<_>, _>>()?;
+        let compared = drivers.iter().flatten().next().map(Driver::package);
+        let arms = paths.iter().zip(files).zip(&drivers).map(|((path, file), driver)| {
+            let stack = load(invocation, (path, file, driver.as_ref()), compared, workload)?;
             Ok(Self { name: path.display().to_string(), component: context.runner.compile(&stack)?, stack })
         });
         let arms = arms.collect::<Result<Vec<Self>>>()?;
@@ -45,25 +54,27 @@ fn has(stack: &Loaded, package: &str) -> bool {
     stack.stack().is_some() && stack.parts().iter().any(|part| part.package == package)
 }
 
-fn load(invocation: &Invocation, path: &Path, workload: Option<Workload>) -> Result<Loaded> {
-    let file = StackFile::read(path)?;
-    let is_driver =
-        matches!(&file, StackFile::Finished(part) if !part.exports.iter().any(|name| name.starts_with("wasi:cli/run")));
+/// `driver` is the file's, if it is one. A monolith is taken to hold the `compared` one.
+fn load(
+    invocation: &Invocation,
+    (path, file, driver): (&Path, StackFile, Option<&Driver>),
+    compared: Option<&str>,
+    workload: Option<Workload>,
+) -> Result<Loaded> {
     let context = Context::new(invocation, |parts| {
-        parts.driver.extend(is_driver.then(|| path.into()));
+        parts.driver.extend(driver.map(|_| path.into()));
         parts.supplied.extend(workload.map(|_| (FILES.package.into(), usbstack_kit::component("workload").into())));
     })?;
     // Another stack may be the one that a flag is for.
     let compose = |text| context.parts.compose_beside(&text, |_| true);
-    match file {
-        StackFile::Text(text) if workload.is_none() => compose(text),
-        StackFile::Text(text) => {
+    match (file, driver) {
+        (StackFile::Text(text), _) if workload.is_none() => compose(text),
+        (StackFile::Text(text), _) => {
             let advice = format!("{} has an application of its own, which --own runs", text.name);
             compose(text.under(FILES)?.context(advice)?)
         }
-        StackFile::Finished(part) if is_driver => {
-            let driver = Driver::added(path, part.bytes.into(), Origin::Given)?;
-            let found = stack_of_device(&context, &driver, workload.is_some_and(Workload::writes));
+        (StackFile::Finished(part), Some(driver)) => {
+            let found = stack_of_device(&context, driver, workload.is_some_and(Workload::writes));
             devices::give_back();
             let stack = match found.with_context(|| format!("cannot find the stack of {}", part.name))? {
                 StackFile::Text(text) => compose(text)?,
@@ -77,7 +88,7 @@ fn load(invocation: &Invocation, path: &Path, workload: Option<Workload>) -> Res
             );
             Ok(stack)
         }
-        finished => context.parts.load(finished),
+        (StackFile::Finished(part), None) => context.parts.load_finished(part, compared),
     }
 }
 

@@ -187,7 +187,7 @@ impl<'a> Bench<'a> {
         for line in stderr.text().lines().filter(|line| !line.is_empty()) {
             complain_once(format!("{}: {}", arm.name, line.trim_start_matches("usbstack: ")));
         }
-        match self.testbed.flags.emulate.finish_replay().and(status).with_context(|| arm.name.clone())? {
+        match self.testbed.flags.emulate.finish_replay(false).and(status).with_context(|| arm.name.clone())? {
             status if status == self.args.exit_code => Ok((seconds, stdout)),
             crate::USAGE if !self.args.own => {
                 bail!("{} does not take a workload; --own runs it with its own arguments", arm.name)

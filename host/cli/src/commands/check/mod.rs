@@ -20,7 +20,7 @@ pub const UNFIT_FLAGS: &[&str] = &["capture", "remote", "replay", "fault", "driv
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A driver's file, or a built-in's name such as exfat
+    /// A driver's file, or the name of one that is built in or kept, such as exfat
     #[arg(value_name = "DRIVER")]
     file: PathBuf,
     /// Check only this rule

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use usbstack_builtins::component;
-use usbstack_catalogue::{Chain, Driver, Kind, Origin};
+use usbstack_catalogue::{Chain, Driver, Kind, Origin, is_package_name};
 use usbstack_check::Target;
 use usbstack_compose::Application;
 
-use crate::parts::{self, PartArgs, Text};
+use crate::parts::{self, PartArgs, Text, store};
 
 const CHECKER: &str = "usbstack:checker";
 const RIG: &str = "usbstack:check-rig";
@@ -24,7 +24,8 @@ impl Subject {
     /// As with `--dep`, a built-in's name goes before a file's.
     pub fn read(file: &Path) -> Result<Self> {
         let built_in = file.to_str().and_then(|name| component(name.strip_prefix("usbstack:").unwrap_or(name)));
-        let bytes = built_in.map_or_else(|| parts::read(file), |bytes| Ok(bytes.into()))?;
+        let kept = || file.to_str().filter(|name| is_package_name(name) && !file.exists()).and_then(store::bytes_of);
+        let bytes = built_in.map(Vec::from).or_else(kept).map_or_else(|| parts::read(file), Ok)?;
         let driver = Driver::read(file, bytes, Origin::Given)?;
         let target = match (driver.kind().gives(), driver.kind().takes()) {
             ("volume", _) => Target::Volume,

@@ -12,6 +12,7 @@ use usbstack_app::error_line;
 use usbstack_catalogue::FILES;
 use usbstack_files::args::{Cp, on_stick};
 use usbstack_files::host;
+use usbstack_files::shared::windows_flaw;
 use usbstack_storage::ErrorKind;
 
 use self::second_stick::SecondStick;
@@ -33,6 +34,9 @@ pub struct Args {
     /// Copy from every volume of the stick, each into a folder of its own in TARGET
     #[arg(long, conflicts_with = "partition")]
     all_volumes: bool,
+    /// Give local copies only names that Windows can hold, as is always done there
+    #[arg(long)]
+    windows_names: bool,
     #[command(flatten)]
     second: second_stick::SecondArgs,
 }
@@ -43,10 +47,14 @@ struct Job<'a> {
     in_use: Vec<InUse<'a>>,
     manifest: Option<Manifest>,
     has_device_line: bool,
+    has_windows_names: bool,
 }
 
 pub fn run(invocation: &Invocation) -> Result<Status> {
-    let (cp, args): (Cp, Args) = (invocation.get(), invocation.get());
+    let (mut cp, args): (Cp, Args) = (invocation.get(), invocation.get());
+    if cfg!(windows) {
+        cp.sources = cp.sources.into_iter().flat_map(staging::expand_wildcards).collect();
+    }
     check(&cp, &args)?;
     if cp.target == "-" {
         complain("warning: the target is a file named -, not stdout; `usbstack cat` prints a file");
@@ -68,7 +76,8 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
         }
         in_use.extend(manifest);
         let manifest = args.manifest.as_deref().map(Manifest::create).transpose()?;
-        let mut job = Job { invocation, cp: &cp, in_use, manifest, has_device_line: false };
+        let has_windows_names = args.windows_names;
+        let mut job = Job { invocation, cp: &cp, in_use, manifest, has_device_line: false, has_windows_names };
         let status = job.run(context, &args).unwrap_or_else(|error| job.report(&error));
         job.manifest.map_or(Ok(()), |manifest| manifest.finish(status)).map(|()| status)
     })
@@ -84,6 +93,13 @@ fn check(Cp { sources, target, .. }: &Cp, args: &Args) -> Result<()> {
         }
         (None, true) if args.all_volumes && !has_second => {
             "--all-volumes copies to a local folder or a second stick".into()
+        }
+        (_, true) if args.windows_names => "--windows-names is for a copy to a local folder".into(),
+        (_, false) if cfg!(windows) || args.windows_names => {
+            let path = Path::new(target);
+            let name = path.file_name().filter(|_| !path.is_dir());
+            let Some(flaw) = name.and_then(|name| windows_flaw(&name.to_string_lossy())) else { return Ok(()) };
+            format!("{target} cannot be the target: {flaw}")
         }
         _ => return Ok(()),
     };
@@ -201,6 +217,7 @@ impl Job<'_> {
             self.cp.sources.iter().map(String::as_str).chain([target]).map(staging::for_guest).collect();
         let (mut io, (requests, replies)) = (files::io(arguments), peer.unzip());
         let staged = staging::grant_folders(&mut io.wasi, self.cp, target, &self.in_use)?;
+        staging::tell_name_rules(&mut io.wasi, self.has_windows_names);
         let variables = [
             (host::PEER, requests.is_some()),
             (host::MANIFEST, self.manifest.is_some()),

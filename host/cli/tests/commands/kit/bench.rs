@@ -45,6 +45,15 @@ fn each_workload_runs_on_a_monolith_and_a_driver_and_leaves_the_image_alone() {
 }
 
 #[test]
+fn a_monolith_that_lacks_the_settings_of_its_driver_is_named() {
+    let folder = folder_with(&["workload-monolith", "flawed-fs"]);
+    let line = "-i exfat.img --set example:flawed.flaw=none bench --rounds 10 workload-monolith.wasm flawed-fs.wasm";
+    let output = folder.usbstack(line).output().unwrap();
+    let told = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && told.contains("workload-monolith.wasm reads no settings"), "{told}");
+}
+
+#[test]
 fn a_stack_that_reads_or_writes_wrongly_gets_no_figure() {
     let folder = folder_with(&["flawed-fs"]);
     for (flags, cause) in [

@@ -27,6 +27,7 @@ fn each_flaw_of_a_file_system_breaks_its_rule() {
         ("claims-any-disk", "not-mine"),
         ("cursor-stands-still", "cursors"),
         ("lists-twice", "entries"),
+        ("sees-damage", "entries"),
         ("stat-disagrees", "ids"),
         ("overlong", "reads"),
         ("rounds-offsets", "reads"),

@@ -1,5 +1,6 @@
 //! `check`, `bench` and `new`. The suite `tools` builds the projects.
 
+mod applications;
 mod bench;
 mod check;
 mod new;

@@ -18,3 +18,11 @@ fn a_project_has_its_name_and_our_libraries_and_replaces_nothing() {
         assert!(folder.usbstack(&format!("new file-system {name}")).fails(2).contains(cause), "{name}");
     }
 }
+
+#[test]
+fn a_project_takes_the_name_of_an_empty_folder_that_it_is_made_in() {
+    let folder = Folder::default();
+    std::fs::create_dir(folder.join("my-fs")).unwrap();
+    folder.usbstack("new file-system .").current_dir(folder.join("my-fs")).succeeds();
+    assert!(folder.read("my-fs/driver.toml").starts_with(b"name = \"example:my-fs\""));
+}
