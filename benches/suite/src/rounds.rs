@@ -17,6 +17,8 @@ pub const LEAST_ROUNDS: u64 = 10;
 pub const FEW_ROUNDS: u64 = 5;
 /// For whole commands that take seconds a round.
 pub const COMMAND_ROUNDS: u64 = 7;
+/// On a virtual machine, one run in four of any tool takes up to twice as long to fill so much memory.
+pub const LARGE_FILE_ROUNDS: u64 = 21;
 
 pub struct Arm<'a> {
     samples: Samples,

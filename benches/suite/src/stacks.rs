@@ -28,7 +28,7 @@ pub fn crossing_name(crossing: Crossing) -> &'static str {
     }
 }
 
-fn workload(name: &str) -> &'static [u8] {
+pub fn workload(name: &str) -> &'static [u8] {
     WORKLOADS.iter().find(|(known, _)| *known == name).expect("the workload has this binary").1
 }
 
@@ -37,7 +37,7 @@ fn shipped(file: &str) -> Result<&'static str> {
 }
 
 /// What a partitioned exFAT stick gets, with `layers` more on its transport. Those pass every call on as it is.
-fn assembled(writes: bool, layers: u32) -> String {
+pub fn assembled(writes: bool, layers: u32) -> String {
     let (layers, layer): (_, fn(_) -> _) =
         if writes { (layers, Chain::partitions) } else { (layers + 1, Chain::read_only) };
     let below = (0..layers).fold(Chain::new("usbstack:scsi-bot"), |chain, _| layer(chain));

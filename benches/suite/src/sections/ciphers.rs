@@ -13,9 +13,8 @@ use usbstack_testkit::{Run, bash, mkfs, tool};
 use super::commands::{copy_out, on_image_file, timed, verify_file};
 use super::row;
 use crate::bench::{Bench, MIB, TENTH};
-use crate::rounds::Arm;
+use crate::rounds::{Arm, FEW_ROUNDS};
 
-const ROUNDS: u64 = 5;
 const KEY: &str = "sesame";
 const CIPHERS: [&str; 2] = ["LUKS2, AES-256 XTS", "BitLocker, AES-128 XTS"];
 /// A speed, its bytes a second, the size of a command and the seconds that each adds.
@@ -69,7 +68,7 @@ pub fn measure(bench: &Bench) -> Result<Section> {
         command.arg("dump").arg(out);
         command
     }));
-    let case = bench.referee.repeat("decrypting", "seconds", ROUNDS, arms)?;
+    let case = bench.referee.repeat("decrypting", "seconds", FEW_ROUNDS, arms)?;
     images.iter().chain([&plain]).try_for_each(fs::remove_file)?;
 
     let mut section = Section::new("Decryption");

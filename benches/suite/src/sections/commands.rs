@@ -13,6 +13,7 @@ use usbstack_workload::{Check, Content, Tree, Work};
 use crate::bench::{Bench, LARGE, MIB, TENTH};
 use crate::binary;
 use crate::image::Image;
+use crate::rounds::{COMMAND_ROUNDS, LARGE_FILE_ROUNDS};
 
 /// What a command copies: one of the two files, or a tree.
 #[derive(Clone, Copy)]
@@ -26,6 +27,13 @@ impl Load {
     pub fn both(bench: &Bench, tenth: bool) -> [Self; 2] {
         let (name, share) = if tenth { (TENTH, 10) } else { (LARGE, 1) };
         [Self::File(name, bench.large_bytes() / share), Self::Tree(bench.tree(tenth, false))]
+    }
+
+    pub fn rounds(self) -> u64 {
+        match self {
+            Self::File(..) => LARGE_FILE_ROUNDS,
+            Self::Tree(_) => COMMAND_ROUNDS,
+        }
     }
 
     pub fn title(self) -> &'static str {

@@ -12,9 +12,8 @@ use usbstack_workload::Check;
 
 use super::commands::{Load, copy_out, last_peak, on_image_file, timed, watching_memory};
 use crate::bench::Bench;
-use crate::rounds::Arm;
+use crate::rounds::{Arm, FEW_ROUNDS};
 
-const ROUNDS: u64 = 5;
 const OURS: &str = "usbstack";
 
 struct Format {
@@ -84,7 +83,7 @@ pub fn measure(bench: &Bench) -> Result<Section> {
             let is_tree = matches!(load, Load::Tree(_));
             arms.extend(is_tree.then(|| copy("a tenth", Load::both(bench, true)[1])));
             let job = format!("{format}, {}", load.title());
-            let case = bench.referee.repeat(&format!("copying out of {job}"), "seconds", ROUNDS, arms)?;
+            let case = bench.referee.repeat(&format!("copying out of {job}"), "seconds", FEW_ROUNDS, arms)?;
             let fastest = peers.iter().map(|who| case.cost(who)).min_by(|a, b| a.median().total_cmp(&b.median()));
             let ratio = case.cost(OURS) / &fastest.context("there is a peer")?;
             section.target(format!("`cp` out of {job}: time over {}", peers.join(" or ")), AtMost(1.0), &ratio);

@@ -5,6 +5,7 @@ mod commands;
 mod depth;
 mod drivers;
 mod formats;
+mod kit;
 mod latency;
 mod links;
 mod memory;
@@ -48,6 +49,8 @@ pub enum Topic {
     Links,
     /// Serial reads and gamepad reports
     Latency,
+    /// `usbstack bench`, against this benchmark
+    Kit,
     /// Ten times the files
     Scaling,
     /// Cold and warm start
@@ -74,6 +77,7 @@ impl Topic {
                 vec![depth, links::measure(bench, &prices)?]
             }
             Self::Latency => vec![latency::measure(bench)?],
+            Self::Kit => vec![kit::measure(bench)?],
             Self::Peer => vec![peer::measure(bench)?],
             Self::Scaling => vec![scaling::measure(bench)?],
             Self::Start => vec![start::measure(bench)?],

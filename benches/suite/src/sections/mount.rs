@@ -13,7 +13,7 @@ use super::commands::{Load, seconds, timed};
 use super::mounts::{Mounted, OURS, PEER, has_peer};
 use super::row;
 use crate::bench::Bench;
-use crate::rounds::{Arm, COMMAND_ROUNDS};
+use crate::rounds::Arm;
 
 type Job = fn(&Bench, &str, Load, Check) -> Result<f64>;
 
@@ -68,7 +68,7 @@ pub fn measure(bench: &Bench) -> Result<Section> {
     for (name, job, load) in jobs {
         let arms = [PEER, OURS].map(|who| Arm::new(who, 1, move |check| job(bench, who, load, check)));
         let plain = name.replace('`', "");
-        let case = bench.referee.repeat(&format!("on a mount, {plain}"), "seconds", COMMAND_ROUNDS, arms.into())?;
+        let case = bench.referee.repeat(&format!("on a mount, {plain}"), "seconds", load.rounds(), arms.into())?;
         let ratio = case.cost(OURS) / &case.cost(PEER);
         section.target(format!("on a mount, {name}: time over {PEER}"), AtMost(1.0), &ratio);
         bars.extend([OURS, PEER].map(|who| Bar::plain(&format!("{plain}, {who}"), case.cost(who).estimate())));

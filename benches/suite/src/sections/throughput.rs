@@ -23,7 +23,8 @@ fn most_bytes(build: Build) -> u64 {
     }
 }
 
-fn compare(bench: &Bench, id: &str, seconds: u64, pace: Pace, work: &Work) -> Result<Case> {
+/// It takes about `seconds`. With `None`, it has only a few rounds.
+fn compare(bench: &Bench, id: &str, seconds: Option<u64>, pace: Pace, work: &Work) -> Result<Case> {
     let builds = [Build::Native, Build::Monolith, AS_BYTES, AS_LINES, Build::SHIPPED];
     // Our layers never write plain bytes.
     let builds = builds.into_iter().filter(|build| !work.writes() || *build != AS_BYTES);
@@ -35,9 +36,9 @@ fn compare(bench: &Bench, id: &str, seconds: u64, pace: Pace, work: &Work) -> Re
         bench.arm(build.name(), build, pace, work)
     });
     let arms = arms.collect::<Result<_>>()?;
-    match (pace, work) {
-        (Usb2 | Usb3, Work::Read { .. } | Work::Write { .. }) => bench.referee.repeat(id, "seconds", FEW_ROUNDS, arms),
-        _ => bench.referee.time(id, seconds, arms),
+    match seconds {
+        Some(seconds) => bench.referee.time(id, seconds, arms),
+        None => bench.referee.repeat(id, "seconds", FEW_ROUNDS, arms),
     }
 }
 
@@ -70,14 +71,14 @@ pub fn large(bench: &Bench) -> Result<Section> {
     let mut section = Section::new("One large file");
     let (whole, at_usb2) = (bench.large_bytes(), bench.scaled(4 * MIB));
     let write = |bytes| Work::Write { file: LARGE.into(), bytes };
-    let reading = compare(bench, "read, unpaced", 30, Unpaced, &read(whole))?;
-    let paced_reading = compare(bench, "read, USB 3", 10, Usb3, &read(whole / 2 / MIB * MIB))?;
-    let slow_reading = compare(bench, "read, USB 2", 5, Usb2, &read(at_usb2))?;
-    let writing = compare(bench, "write, unpaced", 10, Unpaced, &write(whole))?;
-    let paced_writing = compare(bench, "write, USB 3", 10, Usb3, &write(whole / 2 / MIB * MIB))?;
-    let fast_reading = compare(bench, "read, 2 GB/s", 10, Ssd, &read(whole))?;
-    let fast_writing = compare(bench, "write, 2 GB/s", 10, Ssd, &write(whole))?;
-    let slow_writing = compare(bench, "write, USB 2", 5, Usb2, &write(at_usb2))?;
+    let reading = compare(bench, "read, unpaced", Some(30), Unpaced, &read(whole))?;
+    let paced_reading = compare(bench, "read, USB 3", None, Usb3, &read(whole))?;
+    let slow_reading = compare(bench, "read, USB 2", None, Usb2, &read(at_usb2))?;
+    let writing = compare(bench, "write, unpaced", Some(10), Unpaced, &write(whole))?;
+    let paced_writing = compare(bench, "write, USB 3", None, Usb3, &write(whole))?;
+    let fast_reading = compare(bench, "read, 2 GB/s", Some(10), Ssd, &read(whole))?;
+    let fast_writing = compare(bench, "write, 2 GB/s", Some(10), Ssd, &write(whole))?;
+    let slow_writing = compare(bench, "write, USB 2", None, Usb2, &write(at_usb2))?;
 
     for (case, work, baseline, least) in [
         (&paced_reading, "large read at USB 3 pace", "native", 0.99),
@@ -92,7 +93,7 @@ pub fn large(bench: &Bench) -> Result<Section> {
     }
     section.text(
         "A 679 MB file, in requests of 1 MiB. To save time, some runs move only its start: \
-        half at USB 3 pace, 128 MiB as lines, 16 MiB as bytes, and 4 MiB at USB 2 pace, where starting up weighs more.",
+        128 MiB as lines, 16 MiB as bytes, and 4 MiB at USB 2 pace, where starting up weighs more.",
     );
     section.plot(plot("read-unpaced", "Reading, unpaced", "MB/s", 1.0, &reading)?);
     section.plot(plot("read-usb3", "Reading at USB 3 pace", "MB/s", 1.0, &paced_reading)?);
@@ -105,7 +106,7 @@ pub fn large(bench: &Bench) -> Result<Section> {
 pub fn small(bench: &Bench) -> Result<Section> {
     let mut section = Section::new("Small files and random reads");
     let (tree, tenth) = (bench.tree(false, false), bench.tree(true, false));
-    let reading = compare(bench, "tree listed and read, unpaced", 10, Unpaced, &Work::ReadTree(tree))?;
+    let reading = compare(bench, "tree listed and read, unpaced", Some(10), Unpaced, &Work::ReadTree(tree))?;
     let speed = reading.speed("composed", "monolith");
     section.target("tree listed and read, unpaced: composed / monolith", AtLeast(0.9), &speed);
     section.text(
@@ -114,12 +115,12 @@ pub fn small(bench: &Bench) -> Result<Section> {
     );
     section.plot(plot("tree", "Listing and reading the tree, unpaced", "thousand files a second", 1e3, &reading)?);
     let cases = vec![
-        compare(bench, "tree listed, unpaced", 2, Unpaced, &Work::List(tree))?,
+        compare(bench, "tree listed, unpaced", Some(2), Unpaced, &Work::List(tree))?,
         reading,
-        compare(bench, "tree listed and read, USB 3", 5, Usb3, &Work::ReadTree(tenth))?,
-        compare(bench, "tree written, unpaced", 10, Unpaced, &Work::WriteTree(tree))?,
-        compare(bench, "random reads, unpaced", 4, Unpaced, &random(4096, bench.scaled(5000)))?,
-        compare(bench, "random reads, USB 3", 3, Usb3, &random(4096, bench.scaled(500)))?,
+        compare(bench, "tree listed and read, USB 3", Some(5), Usb3, &Work::ReadTree(tenth))?,
+        compare(bench, "tree written, unpaced", Some(10), Unpaced, &Work::WriteTree(tree))?,
+        compare(bench, "random reads, unpaced", Some(4), Unpaced, &random(4096, bench.scaled(5000)))?,
+        compare(bench, "random reads, USB 3", Some(3), Usb3, &random(4096, bench.scaled(500)))?,
     ];
     tabulate(&mut section, "thousand files or reads a second", 1e3, cases);
     Ok(section)

@@ -12,7 +12,7 @@ use super::commands::{Load, copy_out, on_stick, seconds, timed, usbstack_cp};
 use super::row;
 use crate::bench::{Bench, LARGE};
 use crate::image::Image;
-use crate::rounds::{Arm, COMMAND_ROUNDS, FEW_ROUNDS};
+use crate::rounds::{Arm, FEW_ROUNDS};
 
 const OURS: &str = "usbstack";
 
@@ -55,7 +55,7 @@ fn copies(bench: &Bench, section: &mut Section) -> Result<()> {
     for load in Load::both(bench, false) {
         for (way, arms) in [("out", arms_out(bench, load)?), ("in", arms_in(bench, load)?)] {
             let job = format!("{} {way}", load.title());
-            let case = bench.referee.repeat(&format!("cp, {job}"), "seconds", COMMAND_ROUNDS, arms)?;
+            let case = bench.referee.repeat(&format!("cp, {job}"), "seconds", load.rounds(), arms)?;
             let times = Vec::from_iter(case.arms.iter().rev().map(|samples| (&*samples.arm, case.cost(&samples.arm))));
             let (_, faster) = times[1..].iter().min_by(|a, b| a.1.median().total_cmp(&b.1.median())).expect("a peer");
             let ratio = case.cost(OURS) / faster;
