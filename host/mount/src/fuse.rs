@@ -267,7 +267,7 @@ impl<F: FileSystem + Send + 'static> fuser::Filesystem for Fuse<F> {
         });
         if written != Ok(false) {
             answer_write(reply, data, written.map(drop));
-            self.tell(|tree| tree.write_if_whole(ino.0));
+            self.tell(Tree::write_if_ready);
             return self.watch.for_next_request();
         }
         let data = data.to_vec();

@@ -20,6 +20,21 @@ pub struct Gathered {
     bytes: Vec<u8>,
 }
 
+impl Gathered {
+    fn is_full(&self) -> bool {
+        self.bytes.len() >= CHUNK as usize
+    }
+
+    fn goes_on_at(&self, ino: Ino, offset: u64) -> bool {
+        !self.bytes.is_empty() && !self.is_full() && self.ino == ino && self.offset + self.bytes.len() as u64 == offset
+    }
+
+    /// A first write that ends inside a sector is most likely all of a small file.
+    fn is_whole_file(&self) -> bool {
+        self.offset == 0 && !self.bytes.len().is_multiple_of(SECTOR as usize)
+    }
+}
+
 impl<F: FileSystem> Tree<F> {
     pub fn open(&mut self, ino: Ino, truncate: bool) -> Answer<()> {
         self.link.check_present()?;
@@ -69,8 +84,7 @@ impl<F: FileSystem> Tree<F> {
         let (id, end) = (self.nodes.id(ino)?, offset.saturating_add(data.len() as u64));
         self.check_size(ino, end)?;
         self.read_ahead.discard(ino);
-        let Gathered { ino: held, offset: start, bytes } = &self.gathered;
-        let follows = !bytes.is_empty() && *held == ino && start + bytes.len() as u64 == offset;
+        let follows = self.gathered.goes_on_at(ino, offset);
         if !follows {
             self.write_gathered();
         }
@@ -90,9 +104,6 @@ impl<F: FileSystem> Tree<F> {
         let node = self.nodes.get_mut(ino)?;
         (node.entry.size, node.written) = (node.entry.size.max(end), true);
         self.touch(ino);
-        if self.gathered.bytes.len() >= CHUNK as usize {
-            self.write_gathered();
-        }
         self.nodes.get(ino)?.failure.map_or(Ok(()), Err)
     }
 
@@ -102,11 +113,10 @@ impl<F: FileSystem> Tree<F> {
         Ok(data.len() < CHUNK as usize && offset <= self.nodes.get(ino)?.entry.size && self.free_space()? >= most)
     }
 
-    /// A first write that ends inside a sector is most likely all of a small file. Called after the answer, this writes it
-    /// while its program is still on the way to `close`.
-    pub fn write_if_whole(&mut self, ino: Ino) {
-        if self.gathered.offset == 0 && !self.gathered.bytes.len().is_multiple_of(SECTOR as usize) {
-            self.write_gathered_of(ino);
+    /// Comes after the answer to a write, so that the volume works while the program is on the way to its next call.
+    pub fn write_if_ready(&mut self) {
+        if self.gathered.is_full() || self.gathered.is_whole_file() {
+            self.write_gathered();
         }
     }
 

@@ -113,6 +113,20 @@ fn a_gathered_write_that_fails_is_reported_by_close_fsync_and_the_unmount() {
 }
 
 #[test]
+fn a_full_gathering_goes_after_its_answer_and_its_failure_is_told_to_the_next_call() {
+    let (mut mounted, half) = (Mounted::new(), vec![1; 1 << 19]);
+    let file = mounted.start(ROOT, "file", &half);
+    mounted.write_if_ready();
+    mounted.write(file, 1 << 19, &half).unwrap();
+    assert_eq!(mounted.rig.borrow().writes, 0);
+    mounted.rig.borrow_mut().failure = Some(ErrorKind::Device);
+    mounted.write_if_ready();
+    mounted.rig.borrow_mut().failure = None;
+    assert_eq!([mounted.write(file, 1 << 20, b"x"), mounted.store(file), mounted.fsync(file)], [Err(Errno::EIO); 3]);
+    assert!(!mounted.finish());
+}
+
+#[test]
 fn an_open_file_keeps_its_name_if_replacing_it_fails() {
     let mut mounted = Mounted::new();
     mounted.start(ROOT, "old", b"old");
