@@ -31,7 +31,7 @@ pub struct Io {
     pub stdin: bool,
     /// For work that needs more than the default limit.
     pub memory: Option<u64>,
-    pub behind_writer: Option<BehindWriter>,
+    pub behind_writer: Option<Box<dyn BehindWriter>>,
     feed: Option<Feed>,
 }
 

@@ -20,8 +20,13 @@ const MAX_READ: u64 = 1 << 20;
 /// No file reaches this offset.
 const BEHIND: u64 = 1 << 63;
 
-/// See [`Sandbox::write_behind_with`](crate::Sandbox::write_behind_with).
-pub type BehindWriter = Box<dyn Fn(Arc<File>, &[u8], Option<u64>) -> io::Result<u64> + Send>;
+/// Answers two uses of WASI's `write` that otherwise fail. The guest gets what each method gives.
+pub trait BehindWriter: Send {
+    /// A write to a file, at an offset with the top bit set. `offset` is without that bit.
+    fn write_to_file(&self, file: Arc<File>, bytes: &[u8], offset: u64) -> io::Result<u64>;
+    /// A write to a folder that the guest may change.
+    fn write_to_folder(&self, folder: Arc<File>, bytes: &[u8]) -> io::Result<u64>;
+}
 
 pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     let mut types = linker.instance(INTERFACE)?;
@@ -36,14 +41,14 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         |mut store: StoreContextMut<'_, State>, (file, bytes, offset): (Resource<Descriptor>, WasmList<u8>, u64)| {
             let target = store.data_mut().ctx().table.get(&file)?.clone();
             let written = match (target, &store.data().behind_writer) {
-                (Descriptor::File(file), Some(write)) if offset >= BEHIND => {
-                    write(file.file, bytes.as_le_slice(&store), Some(offset - BEHIND))
+                (Descriptor::File(file), Some(writer)) if offset >= BEHIND => {
+                    writer.write_to_file(file.file, bytes.as_le_slice(&store), offset - BEHIND)
                 }
                 (Descriptor::File(file), _) => {
                     write_at(&file.file, bytes.as_le_slice(&store), offset).map(|count| count as u64)
                 }
-                (Descriptor::Dir(folder), Some(write)) if !folder.perms.write_not_permitted() => {
-                    write(folder.dir, bytes.as_le_slice(&store), None)
+                (Descriptor::Dir(folder), Some(writer)) if !folder.perms.write_not_permitted() => {
+                    writer.write_to_folder(folder.dir, bytes.as_le_slice(&store))
                 }
                 _ => return Ok((Err(ErrorCode::BadDescriptor),)),
             };

@@ -62,9 +62,8 @@ impl Sandbox {
         Ok(Self { store, runtime: runtime.clone(), executor, stop })
     }
 
-    /// Has `writer` answer two uses of WASI's `write` that otherwise fail. For a folder that the guest may change, it
-    /// gets that and the guest's bytes. For a file at an offset with the top bit set, it also gets the rest of the offset.
-    pub fn write_behind_with(&mut self, writer: BehindWriter) {
+    /// Lets the guest hand its writes to `writer`.
+    pub fn write_behind_with(&mut self, writer: Box<dyn BehindWriter>) {
         self.store.data_mut().behind_writer = Some(writer);
     }
 

@@ -13,7 +13,7 @@ pub struct State {
     wasi: WasiCtx,
     pub(crate) usb: UsbCtx,
     pub(crate) meter: Meter,
-    pub(crate) behind_writer: Option<BehindWriter>,
+    pub(crate) behind_writer: Option<Box<dyn BehindWriter>>,
     wasi_calls: u64,
 }
 

@@ -1,6 +1,6 @@
 //! Writes the pieces of a large file while the next ones are read.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -21,7 +21,7 @@ struct Piece {
 #[derive(Default)]
 pub struct Writer {
     /// Started by the first piece.
-    queue: OnceCell<RefCell<Queue>>,
+    queue: RefCell<Option<Queue>>,
 }
 
 struct Queue {
@@ -34,7 +34,8 @@ struct Queue {
 impl Writer {
     /// Gives how many bytes it took, or the failure of an earlier piece. With no bytes it waits for all.
     pub fn take(&self, file: Arc<File>, bytes: &[u8], offset: u64) -> io::Result<u64> {
-        let mut queue = self.queue.get_or_init(|| Queue::start().into()).borrow_mut();
+        let mut queue = self.queue.borrow_mut();
+        let queue = queue.get_or_insert_with(Queue::start);
         if bytes.is_empty() {
             return queue.drain().map(|()| 0);
         }
