@@ -159,8 +159,8 @@ impl<H: Host> AttachedScsi<H> {
             return Ok(());
         }
         self.handle.alloc_streams(TAGS.into(), &self.pipes.streamed()).map_err(|error| {
-            let message =
-                format!("cannot get the bulk streams that UAS needs: {}; use the scsi-bot driver", error.cause());
+            let advice = "use a USB 2 port, or the scsi-bot driver if the drive has bulk-only transport too";
+            let message = format!("cannot get the bulk streams that UAS needs: {}; {advice}", error.cause());
             Error::from(error).kind.because(message)
         })
     }

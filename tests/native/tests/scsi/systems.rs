@@ -46,8 +46,11 @@ fn a_slow_read_outlasts_the_timeout_of_its_status() {
 }
 
 #[test]
-fn uas_at_super_speed_on_windows_names_the_other_driver() {
-    let rig = Rig::on(System::Windows, stick(&noise(1, SIZE)).uas().speed(Speed::Super));
-    let refusal = open(&Uas::new(rig.host.clone()), None).err().unwrap();
-    assert!(refusal.message.ends_with("not supported on this system; use the scsi-bot driver"), "{refusal}");
+fn uas_at_super_speed_on_windows_names_a_port_where_it_works() {
+    let contents = noise(1, SIZE);
+    let [fast, slow] = [Speed::Super, Speed::High].map(|at| Rig::on(System::Windows, stick(&contents).uas().speed(at)));
+    let open_on = |rig: &Rig| open(&Uas::new(rig.host.clone()), None);
+    let refusal = open_on(&fast).err().unwrap();
+    assert!(refusal.message.contains("not supported on this system; use a USB 2 port, or the scsi-bot"), "{refusal}");
+    assert!(read_all(&mut open_on(&slow).unwrap(), SIZE, SIZE, FORMS[0]).unwrap() == contents);
 }
