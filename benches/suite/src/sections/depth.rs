@@ -55,11 +55,13 @@ fn settled<'a>(bench: &'a Bench, name: &str, program: &'a Program, crossing: Cro
 }
 
 fn memcpy<'a>(size: u32, count: u64) -> Arm<'a> {
-    let (from, mut to) = (vec![1u8; size as usize], vec![2u8; size as usize]);
     Arm::new(&arm_name(MEMCPY, 0, size), count, move |_| {
-        to.copy_from_slice(&from);
+        // Two allocations can lie whole pages and 16 bytes apart, where some processors copy 15 times more slowly.
+        let mut both = vec![1u8; 2 * size as usize];
+        let (from, to) = both.split_at_mut(size as usize);
+        to.copy_from_slice(from);
         let start = Instant::now();
-        (0..count).for_each(|_| black_box(&mut to).copy_from_slice(black_box(&from)));
+        (0..count).for_each(|_| black_box(&mut *to).copy_from_slice(black_box(&*from)));
         Ok(start.elapsed().as_secs_f64())
     })
 }
