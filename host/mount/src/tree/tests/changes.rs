@@ -150,6 +150,7 @@ fn small_steps_through_a_file_become_large_calls_and_a_jump_reads_nothing_ahead(
     let (file, data) = (mounted.start(ROOT, "file", b""), noise(1, 12 << 20));
     let steps = || (0..).step_by(4096).zip(data.chunks(4096));
     steps().for_each(|(offset, part)| mounted.write(file, offset, part).unwrap());
+    mounted.write_if_ready();
     assert_eq!(mounted.rig.borrow().writes, 12);
     steps().for_each(|(offset, part)| assert!(mounted.bytes(file, offset, 4096).unwrap() == part));
     assert!(mounted.rig.take().reads.contains(&(1 << 20, 4)));
