@@ -2,5 +2,6 @@
 
 mod bad_input;
 mod ending;
+mod page_cache;
 mod programs;
 mod raw;
