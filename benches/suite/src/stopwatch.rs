@@ -4,7 +4,9 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-use usbstack_backend::{Backend, Completion, Configuration, Device, DeviceInfo, Handle, Request, Result, Transfer};
+use usbstack_backend::{
+    Backend, Completion, Configuration, Device, DeviceInfo, Handle, Request, Result, Transfer, forward_handle,
+};
 
 #[derive(Clone, Copy, Default)]
 pub struct Totals {
@@ -68,20 +70,7 @@ impl Device for Timed<Arc<dyn Device>> {
 }
 
 impl Handle for Timed<Box<dyn Handle>> {
-    untimed! {
-        configuration() -> Result<u8>;
-        set_configuration(value: Option<u8>) -> Result<()>;
-        claim_interface(interface: u8) -> Result<()>;
-        release_interface(interface: u8) -> Result<()>;
-        set_alternate(interface: u8, alternate: u8) -> Result<()>;
-        clear_halt(endpoint: u8) -> Result<()>;
-        reset() -> Result<()>;
-        alloc_streams(count: u32, endpoints: &[u8]) -> Result<()>;
-        free_streams(endpoints: &[u8]) -> Result<()>;
-        kernel_driver_active(interface: u8) -> Result<bool>;
-        detach_kernel_driver(interface: u8) -> Result<()>;
-        attach_kernel_driver(interface: u8) -> Result<()>;
-    }
+    forward_handle!(|this| this.0);
 
     fn submit(&self, request: Request) -> Result<Box<dyn Transfer>> {
         self.1.time(|| Ok(Box::new(TimedTransfer(Some(self.0.submit(request)?), self.1.clone())) as _))

@@ -5,6 +5,7 @@
 #![deny(missing_docs)]
 
 pub mod descriptor;
+mod forward;
 mod resuming;
 mod settings;
 mod transfer;

@@ -10,7 +10,7 @@ use std::task::{Context, Poll, Waker};
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
-use crate::{Completion, Error, Handle, Request, Result, Transfer, TransferKind};
+use crate::{Completion, Error, Handle, Request, Result, Transfer, TransferKind, forward_handle};
 
 /// A handle whose bulk and interrupt transfers outlast the cancel or timeout of another.
 pub struct Resuming {
@@ -130,31 +130,9 @@ impl Resuming {
     }
 }
 
-/// Under the lock, so that a transfer which such a call cancels is not taken for one to resume.
-macro_rules! forward {
-    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
-        fn $name(&self, $($argument: $type),*) -> Result<$result> {
-            let _state = self.shared.state();
-            self.handle.$name($($argument),*)
-        }
-    )*};
-}
-
 impl Handle for Resuming {
-    forward! {
-        configuration() -> u8;
-        set_configuration(value: Option<u8>) -> ();
-        claim_interface(interface: u8) -> ();
-        release_interface(interface: u8) -> ();
-        set_alternate(interface: u8, alternate: u8) -> ();
-        clear_halt(endpoint: u8) -> ();
-        reset() -> ();
-        alloc_streams(count: u32, endpoints: &[u8]) -> ();
-        free_streams(endpoints: &[u8]) -> ();
-        kernel_driver_active(interface: u8) -> bool;
-        detach_kernel_driver(interface: u8) -> ();
-        attach_kernel_driver(interface: u8) -> ();
-    }
+    // Under the lock, so that a transfer which such a call cancels is not taken for one to resume.
+    forward_handle!(|this| (this.shared.state(), &this.handle).1);
 
     fn submit(&self, mut request: Request) -> Result<Box<dyn Transfer>> {
         // These cannot go on from the middle.

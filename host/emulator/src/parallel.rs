@@ -7,7 +7,9 @@ use std::task::{Context, Poll, Waker};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use usbstack_backend::{Backend, Completion, Configuration, Device, DeviceInfo, Handle, Request, Result, Transfer};
+use usbstack_backend::{
+    Backend, Completion, Configuration, Device, DeviceInfo, Handle, Request, Result, Transfer, forward_handle,
+};
 
 use crate::Emulator;
 
@@ -140,14 +142,6 @@ impl Job {
     }
 }
 
-macro_rules! when_idle {
-    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
-        fn $name(&self, $($argument: $type),*) -> Result<$result> {
-            self.worker.idle().$name($($argument),*)
-        }
-    )*};
-}
-
 impl Handle for ParallelHandle {
     fn submit(&self, request: Request) -> Result<Box<dyn Transfer>> {
         let following = self.following.load(SeqCst);
@@ -167,20 +161,7 @@ impl Handle for ParallelHandle {
         Ok(Box::new(ParallelTransfer(job)))
     }
 
-    when_idle! {
-        configuration() -> u8;
-        set_configuration(value: Option<u8>) -> ();
-        claim_interface(interface: u8) -> ();
-        release_interface(interface: u8) -> ();
-        set_alternate(interface: u8, alternate: u8) -> ();
-        clear_halt(endpoint: u8) -> ();
-        reset() -> ();
-        alloc_streams(count: u32, endpoints: &[u8]) -> ();
-        free_streams(endpoints: &[u8]) -> ();
-        kernel_driver_active(interface: u8) -> bool;
-        detach_kernel_driver(interface: u8) -> ();
-        attach_kernel_driver(interface: u8) -> ();
-    }
+    forward_handle!(|this| this.worker.idle());
 }
 
 impl Drop for ParallelHandle {

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use usbstack_backend::{Backend, Configuration, Device, DeviceInfo, Handle, Request, Result, Transfer};
+use usbstack_backend::{Backend, Configuration, Device, DeviceInfo, Handle, Result, forward_handle};
 
 /// Open devices that no stack is using. It is global because an exit on a signal must empty it too.
 static IDLE: Mutex<Vec<(Key, Box<dyn Handle>)>> = Mutex::new(Vec::new());
@@ -70,14 +70,6 @@ impl Lease {
     }
 }
 
-macro_rules! forward {
-    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
-        fn $name(&self, $($argument: $type),*) -> Result<$result> {
-            self.handle().$name($($argument),*)
-        }
-    )*};
-}
-
 impl Handle for Lease {
     fn claim_interface(&self, interface: u8) -> Result<()> {
         self.handle().claim_interface(interface).inspect(|()| _ = lock(&self.claimed).insert(interface))
@@ -88,19 +80,8 @@ impl Handle for Lease {
         Ok(())
     }
 
-    forward! {
-        configuration() -> u8;
-        set_configuration(value: Option<u8>) -> ();
-        release_interface(interface: u8) -> ();
-        set_alternate(interface: u8, alternate: u8) -> ();
-        clear_halt(endpoint: u8) -> ();
-        reset() -> ();
-        alloc_streams(count: u32, endpoints: &[u8]) -> ();
-        free_streams(endpoints: &[u8]) -> ();
-        kernel_driver_active(interface: u8) -> bool;
-        detach_kernel_driver(interface: u8) -> ();
-        submit(request: Request) -> Box<dyn Transfer>;
-    }
+    forward_handle!(|this| this.handle(); configuration, set_configuration, release_interface, set_alternate, clear_halt,
+        reset, alloc_streams, free_streams, kernel_driver_active, detach_kernel_driver, submit);
 }
 
 impl Drop for Lease {

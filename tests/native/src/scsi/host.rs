@@ -5,7 +5,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use usbstack_backend::{
-    Backend, Completion, Configuration, Device, DeviceInfo, Error, Handle, Request, Result, Transfer,
+    Backend, Completion, Configuration, Device, DeviceInfo, Error, Handle, Request, Result, Transfer, forward_handle,
 };
 use usbstack_emulator::Emulator;
 use usbstack_native::Native;
@@ -112,28 +112,9 @@ impl Device for Watched<Arc<dyn Device>> {
     }
 }
 
-macro_rules! pass_on {
-    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
-        fn $name(&self, $($argument: $type),*) -> Result<$result> {
-            self.inner.$name($($argument),*)
-        }
-    )*};
-}
-
 impl Handle for Watched<Arc<dyn Handle>> {
-    pass_on! {
-        configuration() -> u8;
-        set_configuration(value: Option<u8>) -> ();
-        claim_interface(interface: u8) -> ();
-        release_interface(interface: u8) -> ();
-        set_alternate(interface: u8, alternate: u8) -> ();
-        clear_halt(endpoint: u8) -> ();
-        alloc_streams(count: u32, endpoints: &[u8]) -> ();
-        free_streams(endpoints: &[u8]) -> ();
-        kernel_driver_active(interface: u8) -> bool;
-        detach_kernel_driver(interface: u8) -> ();
-        attach_kernel_driver(interface: u8) -> ();
-    }
+    forward_handle!(|this| this.inner; configuration, set_configuration, claim_interface, release_interface, set_alternate,
+        clear_halt, alloc_streams, free_streams, kernel_driver_active, detach_kernel_driver, attach_kernel_driver);
 
     fn reset(&self) -> Result<()> {
         if self.log.lock().unwrap().refuse_resets { Err(Error::Access) } else { self.inner.reset() }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use usbstack_backend::{Backend, Configuration, Device, DeviceInfo, Handle, Request, Result, Speed, Transfer};
+use usbstack_backend::{Backend, Configuration, Device, DeviceInfo, Handle, Result, Speed, forward_handle};
 use usbstack_emulator::Emulator;
 use usbstack_emulator::storage::Stick;
 use usbstack_native::Native;
@@ -49,30 +49,9 @@ impl Device for KeptOpen {
     }
 }
 
-macro_rules! pass_on {
-    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
-        fn $name(&self, $($argument: $type),*) -> Result<$result> {
-            self.0.$name($($argument),*)
-        }
-    )*};
-}
-
 impl Handle for Loan {
-    pass_on! {
-        configuration() -> u8;
-        set_configuration(value: Option<u8>) -> ();
-        claim_interface(interface: u8) -> ();
-        release_interface(interface: u8) -> ();
-        set_alternate(interface: u8, alternate: u8) -> ();
-        clear_halt(endpoint: u8) -> ();
-        reset() -> ();
-        alloc_streams(count: u32, endpoints: &[u8]) -> ();
-        free_streams(endpoints: &[u8]) -> ();
-        kernel_driver_active(interface: u8) -> bool;
-        detach_kernel_driver(interface: u8) -> ();
-        attach_kernel_driver(interface: u8) -> ();
-        submit(request: Request) -> Box<dyn Transfer>;
-    }
+    forward_handle!(|this| this.0);
+    forward_handle!(|this| this.0; submit);
 }
 
 impl Drop for Loan {
