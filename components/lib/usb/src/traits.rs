@@ -91,4 +91,10 @@ pub trait Transfer {
     fn wait(self) -> Result<Vec<u8>>;
     /// Asks for an early end, which [`wait`](Self::wait) then reports. It does nothing to a transfer that has ended.
     fn cancel(&self) -> Result<()>;
+
+    /// Cancels it, and says whether it was still under way.
+    fn cut_short(&self) -> bool {
+        // Only a transfer that a cancel has cut short refuses a second.
+        self.cancel().is_ok() && self.cancel().is_err()
+    }
 }

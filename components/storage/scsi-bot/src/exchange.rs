@@ -49,9 +49,9 @@ struct Moved {
 
 /// Ends a read, and gives any bytes that it has got.
 fn bytes_so_far(read: impl Transfer) -> usb::Result<Option<Vec<u8>>> {
-    // Only a transfer that a cancel has cut short refuses a second. For any other, `interrupted` is the user's.
-    let is_cut_short = read.cancel().is_ok() && read.cancel().is_err();
+    let is_cut_short = read.cut_short();
     match read.wait() {
+        // Then the interrupt is the user's.
         Err(Error::Interrupted) if !is_cut_short => Err(Error::Interrupted),
         result => Ok(result.ok().filter(|bytes| !bytes.is_empty())),
     }

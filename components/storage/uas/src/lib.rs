@@ -148,8 +148,7 @@ impl<T: Transfer> Task<T> {
     /// Ends the data transfer of a command that is over: left pending, it would take the next command's data.
     /// One that had not finished is dropped, since awaiting it would say `interrupted`, as after Ctrl-C.
     fn cancel_data(&mut self) {
-        // A cancel does nothing to a transfer that has finished, and only one that was cut short refuses a second.
-        self.data.take_if(|data| data.cancel().is_ok() && data.cancel().is_err());
+        self.data.take_if(|data| data.cut_short());
     }
 }
 
