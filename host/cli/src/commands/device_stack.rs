@@ -45,14 +45,12 @@ impl Which {
         }
         let context = &Context { devices: context.devices.never_writing().into(), ..context.clone() };
         let Wiring { stick, file, selector, .. } = stick::wiring(context, FILES, self.write)?;
-        let (StackFile::Text(Text { name, source, .. }), Some(unit), Some(partition)) =
-            (&file, selector.unit, selector.partition)
-        else {
+        let (StackFile::Text(text), Some(unit), Some(partition)) = (&file, selector.unit, selector.partition) else {
             return Ok(file);
         };
         let comment =
             format!("// For {}, with --lun {unit} --partition {partition}.", devices::name(stick.device.info()));
-        Ok(StackFile::Text(Text { name: name.clone(), source: format!("{comment}\n{source}"), assembled_from: None }))
+        Ok(StackFile::Text(Text { source: format!("{comment}\n{}", text.source), ..text.clone() }))
     }
 }
 

@@ -91,8 +91,6 @@ impl StackFile {
     }
 }
 
-pub const ASSEMBLED: &str = "assembled.wac";
-
 /// The applications that can take each other's place on a volume.
 const ON_VOLUMES: [Application; 3] = [FILES, MOUNT, REPAIR];
 
@@ -105,7 +103,11 @@ impl Text {
     /// A stack that was put together for the device in hand.
     pub fn assembled(chain: &Chain, application: Application) -> Self {
         let assembled_from = Some(chain.packages().chain([application.package]).map(String::from).collect());
-        Self { name: ASSEMBLED.into(), source: chain.under(application, "usbstack:assembled-stack"), assembled_from }
+        Self {
+            name: "assembled.wac".into(),
+            source: chain.under(application, "usbstack:assembled-stack"),
+            assembled_from,
+        }
     }
 
     /// The same wiring with `application` on top. `None` if it has an application of its own.

@@ -16,7 +16,6 @@ use usbstack_builtins::{COMPONENTS, component};
 use usbstack_catalogue::{Catalogue, Driver, Kind, Origin};
 use usbstack_compose::{Application, Audit, Composer, Part, Slot};
 
-use self::file::ASSEMBLED;
 pub use self::file::{StackFile, Text, is_command, read, read_at_most};
 pub use self::loaded::Loaded;
 use self::settings::{SettingArgs, Settings};
@@ -373,7 +372,7 @@ fn why_unused(driver: &Driver, text: &Text, parts: &[Part]) -> String {
         _ if !parts.iter().flat_map(|part| &part.exports).any(|export| export.contains(&link)) => {
             format!("this stack has no place for a {kind}")
         }
-        _ if text.name != ASSEMBLED => format!("{} does not name it", text.name),
+        _ if text.assembled_from.is_none() => format!("{} does not name it", text.name),
         (_, false) if kind.takes().is_none() => {
             "a transport with no signature is asked last, and only about a device that -d or --allow names".into()
         }
