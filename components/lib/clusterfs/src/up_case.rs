@@ -1,26 +1,41 @@
 //! Ignoring case in names.
 
-/// The upper case of each UTF-16 unit. Units past the table's end are their own.
-pub struct UpCase(Vec<u16>);
+const ROW: usize = 256;
+
+/// The upper case of each UTF-16 unit, in rows by its high byte. The many rows with no letter are left out, since a
+/// sandbox would take a page fault for each 4 KiB of them.
+pub struct UpCase(Vec<Option<Box<[u16; ROW]>>>);
+
+/// From units and their upper cases. Any other unit is its own.
+impl FromIterator<(u16, u16)> for UpCase {
+    fn from_iter<I: IntoIterator<Item = (u16, u16)>>(pairs: I) -> Self {
+        let mut rows = vec![None; ROW];
+        for (unit, upper) in pairs.into_iter().filter(|(unit, upper)| unit != upper) {
+            let [high, low] = unit.to_be_bytes();
+            let unchanged = || Box::new(std::array::from_fn(|low| u16::from_be_bytes([high, low as u8])));
+            rows[usize::from(high)].get_or_insert_with(unchanged)[usize::from(low)] = upper;
+        }
+        Self(rows)
+    }
+}
 
 impl UpCase {
+    /// Units past the table's end are their own upper case.
     pub fn new(table: Vec<u16>) -> Self {
-        Self(table)
+        (0..=u16::MAX).zip(table).collect()
     }
 
     /// The table that exFAT recommends (section 7.2.5.1). FAT has none of its own, so it uses this too.
     pub fn recommended() -> Self {
-        let mut table: Vec<u16> = (0..=u16::MAX).collect();
-        for &(first, last, step, upper) in RECOMMENDED {
-            for unit in (first..=last).step_by(step.into()) {
-                table[usize::from(unit)] = upper + (unit - first);
-            }
-        }
-        Self(table)
+        let series = |&(first, last, step, upper): &(u16, u16, u8, u16)| {
+            (first..=last).step_by(step.into()).map(move |unit| (unit, upper + (unit - first)))
+        };
+        RECOMMENDED.iter().flat_map(series).collect()
     }
 
     pub fn of(&self, unit: u16) -> u16 {
-        self.0.get(usize::from(unit)).copied().unwrap_or(unit)
+        let [high, low] = unit.to_be_bytes().map(usize::from);
+        self.0[high].as_ref().map_or(unit, |row| row[low])
     }
 
     pub fn fold(&self, name: &[u16]) -> impl Iterator<Item = u16> {

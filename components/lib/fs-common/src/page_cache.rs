@@ -19,11 +19,32 @@ const MAX_READ_AHEAD: u64 = 64 << 10;
 /// The most that is fetched at once for a caller who wants all of it.
 const MAX_FETCH: u64 = 1 << 20;
 
+static ZEROS: [u8; PAGE_SIZE as usize] = [0; PAGE_SIZE as usize];
+
 struct Page {
-    bytes: Box<[u8]>,
+    /// `None` for a whole page of zeros, as a read-ahead finds after a folder's end. New memory costs a page fault.
+    stored: Option<Box<[u8]>>,
     pinned: bool,
     /// If it could not be read whole: the offset of each block that it lacks, with its error once that was tried.
     missing: BTreeMap<u64, Option<Error>>,
+}
+
+impl Page {
+    fn new(bytes: &[u8], missing: BTreeMap<u64, Option<Error>>) -> Self {
+        // By words, since Wasm's `memcmp` takes a byte at a time.
+        let is_zero =
+            |line: &[u8; 64]| line.as_chunks().0.iter().fold(0, |all, &word| all | u64::from_ne_bytes(word)) == 0;
+        let is_zeros = bytes.len() == ZEROS.len() && bytes.as_chunks().0.iter().all(is_zero);
+        Self { stored: (!is_zeros).then(|| bytes.into()), pinned: false, missing }
+    }
+
+    fn bytes(&self) -> &[u8] {
+        self.stored.as_deref().unwrap_or(&ZEROS)
+    }
+
+    fn bytes_mut(&mut self) -> &mut [u8] {
+        self.stored.get_or_insert_with(|| ZEROS.as_slice().into())
+    }
 }
 
 /// A disk, with the 6 MiB of it that were used last. File data should go past it, through [`disk`](Self::disk).
@@ -92,7 +113,8 @@ impl<D: Disk> PageCache<D> {
         while !buffer.is_empty() {
             let length = buffer.len().min((PAGE_SIZE - offset % PAGE_SIZE) as usize);
             let ahead = ahead.min((offset - offset % PAGE_SIZE).saturating_add(MAX_READ_AHEAD)).max(end);
-            buffer[..length].copy_from_slice(self.bytes_mut(offset, length, ahead)?);
+            let page = self.page_with(offset, length, ahead)?;
+            buffer[..length].copy_from_slice(&page.bytes()[(offset % PAGE_SIZE) as usize..][..length]);
             buffer = &mut buffer[length..];
             offset += length as u64;
         }
@@ -119,6 +141,10 @@ impl<D: Disk> PageCache<D> {
     /// Cached bytes, which must lie on the disk and in one page. A miss fetches up to byte `ahead`.
     /// A change to them lasts only while the page is [pinned](Self::set_pinned), and the caller writes it out.
     pub fn bytes_mut(&mut self, offset: u64, length: usize, ahead: u64) -> Result<&mut [u8]> {
+        Ok(&mut self.page_with(offset, length, ahead)?.bytes_mut()[(offset % PAGE_SIZE) as usize..][..length])
+    }
+
+    fn page_with(&mut self, offset: u64, length: usize, ahead: u64) -> Result<&mut Page> {
         let number = offset / PAGE_SIZE;
         if !self.pages.get(&number).is_some_and(|page| page.missing.is_empty()) {
             if !self.pages.contains_key(&number) {
@@ -126,13 +152,12 @@ impl<D: Disk> PageCache<D> {
             }
             self.fetch_missing(offset..offset + length as u64)?;
         }
-        let page = self.pages.to_back(&number).expect("it was just fetched");
-        Ok(&mut page.bytes[(offset % PAGE_SIZE) as usize..][..length])
+        Ok(self.pages.to_back(&number).expect("it was just fetched"))
     }
 
     /// A page's bytes, if it is cached. Blocks that could not be read are zeros.
     pub fn page(&self, number: u64) -> Option<&[u8]> {
-        self.pages.get(&number).map(|page| &*page.bytes)
+        self.pages.get(&number).map(Page::bytes)
     }
 
     /// Keeps a cached page from being evicted, or lets it go again.
@@ -149,14 +174,14 @@ impl<D: Disk> PageCache<D> {
         for number in first..range.end.div_ceil(PAGE_SIZE) {
             let Some(page) = self.pages.get_mut(&number) else { continue };
             let start = range.start.saturating_sub(number * PAGE_SIZE) as usize;
-            let end = (range.end - number * PAGE_SIZE).min(page.bytes.len() as u64) as usize;
-            page.bytes[start..end].fill(0);
+            let end = (range.end - number * PAGE_SIZE).min(page.bytes().len() as u64) as usize;
+            page.bytes_mut()[start..end].fill(0);
             page.missing.retain(|block, _| !range.contains(block));
         }
         // The first page is about to be used, and need not be read back.
         let covers_first = range.start.is_multiple_of(PAGE_SIZE) && range.end - range.start >= PAGE_SIZE;
         if covers_first && !self.pages.contains_key(&first) {
-            self.insert(first, &[0; PAGE_SIZE as usize], BTreeMap::new());
+            self.insert(first, &ZEROS, BTreeMap::new());
         }
     }
 
@@ -190,7 +215,7 @@ impl<D: Disk> PageCache<D> {
                 self.pages.insert(oldest, page);
             }
         }
-        self.pages.insert(number, Page { bytes: bytes.into(), pinned: false, missing });
+        self.pages.insert(number, Page::new(bytes, missing));
     }
 
     /// Reads those blocks of `wanted` that its page lacks. A failure takes a drive long, so each is tried once.
@@ -208,7 +233,7 @@ impl<D: Disk> PageCache<D> {
             {
                 page.missing.insert(block, Some(error.clone()));
             }
-            page.bytes[(block % PAGE_SIZE) as usize..][..size].copy_from_slice(&result?);
+            page.bytes_mut()[(block % PAGE_SIZE) as usize..][..size].copy_from_slice(&result?);
             page.missing.remove(&block);
         }
         Ok(())

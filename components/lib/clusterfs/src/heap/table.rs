@@ -5,7 +5,7 @@ use std::ops::Range;
 use usbstack_storage::{Disk, Result};
 
 use super::FIRST_CLUSTER;
-use crate::{Phase, Store};
+use crate::{Phase, SECTOR, Store};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Width {
@@ -77,7 +77,9 @@ impl Table {
 
     fn word<D: Disk>(&self, store: &mut Store<D>, offset: u64, length: usize) -> Result<u32> {
         let mut bytes = [0; 4];
-        store.read(offset, &mut bytes[..length], self.offset + self.width.table_size(self.clusters))?;
+        // Opening a volume follows the root's chain, which seldom leaves the first sector.
+        let ahead = if offset < self.offset + SECTOR { 0 } else { self.offset + self.width.table_size(self.clusters) };
+        store.read(offset, &mut bytes[..length], ahead)?;
         Ok(u32::from_le_bytes(bytes))
     }
 
