@@ -25,7 +25,7 @@ impl DosTime {
         let year = EARLIEST.year() + i16::from(bits(25, 7));
         let wall = DateTime::new(year, bits(21, 4), bits(16, 5), bits(11, 5), bits(5, 6), bits(0, 5) * 2, 0).ok()?;
         let hundredths = if self.hundredths < 200 { u32::from(self.hundredths) } else { 0 };
-        let seconds = wall.duration_since(EPOCH).as_secs() + i64::from(hundredths / 100);
+        let seconds = Offset::UTC.to_timestamp(wall).ok()?.as_second() + i64::from(hundredths / 100);
         Some(Timestamp {
             seconds: seconds - i64::from(utc_offset.unwrap_or(0)) * 60,
             nanoseconds: hundredths % 100 * NANOSECONDS_PER_HUNDREDTH,

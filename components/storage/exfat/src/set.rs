@@ -11,14 +11,24 @@ use crate::entries::*;
 /// Section 7.4.10: the other seven bits are a signed count of quarter hours.
 const OFFSET_VALID: u8 = 0x80;
 
-fn checksum16(bytes: impl Iterator<Item = u8>) -> u16 {
-    bytes.fold(0, |sum, byte| sum.rotate_right(1).wrapping_add(byte.into()))
+fn checksum16(sum: u16, bytes: impl IntoIterator<Item = u8>) -> u16 {
+    let step = if cfg!(target_family = "wasm") { step_by_shifts } else { step_by_rotation };
+    bytes.into_iter().fold(sum.into(), step) as u16
 }
 
-/// Section 6.3.3.
+fn step_by_rotation(sum: u32, byte: u8) -> u32 {
+    (sum as u16).rotate_right(1).wrapping_add(byte.into()).into()
+}
+
+/// The same in its low 16 bits. Wasm cannot rotate so few, and here each step waits for fewer instructions.
+fn step_by_shifts(sum: u32, byte: u8) -> u32 {
+    ((sum >> 1) & 0x7FFF).wrapping_add(sum << 15 | u32::from(byte))
+}
+
+/// Section 6.3.3. It goes by slots so that the loop is unrolled: in a sandbox each turn checks the time limit.
 pub fn checksum(set: &[Slot]) -> u16 {
-    let bytes = set.as_flattened();
-    checksum16(bytes[..2].iter().chain(&bytes[4..]).copied())
+    let head = checksum16(0, set[0][..2].iter().chain(&set[0][4..]).copied());
+    set[1..].iter().fold(head, |sum, slot| checksum16(sum, slot.iter().copied()))
 }
 
 fn file_mut(set: &mut [Slot]) -> &mut File {
@@ -64,11 +74,12 @@ fn record(set: &[Slot], place: u64, dirty: bool) -> std::result::Result<Record, 
         return Err("has a wrong checksum");
     }
     let names = set.get(2..name_end(set)).filter(|names| !names.is_empty() && names.iter().all(|n| n[0] == FILE_NAME));
-    let mut name = Vec::with_capacity(extension.name_length.into());
-    for slot in names.ok_or("lacks part of its name")? {
+    let units = |slot: &Slot| {
         let part: &FileName = transmute_ref!(slot);
-        name.extend(part.units.iter().take(usize::from(extension.name_length) - name.len()).map(|unit| unit.get()));
-    }
+        part.units.map(|unit| unit.get())
+    };
+    let mut name = Vec::from_iter(names.ok_or("lacks part of its name")?.iter().map(units)).into_flattened();
+    name.truncate(extension.name_length.into());
     let kind = if file.attributes & DIRECTORY == 0 { EntryKind::File } else { EntryKind::Directory };
     let mut stream = extension.allocation();
     stream.valid = extension.valid_data_length.get().min(stream.size);
@@ -107,7 +118,7 @@ pub fn named(old: &[Slot], name: &[u16], up_case: &UpCase) -> Result<Vec<Slot>> 
         .map_err(|_| ErrorKind::InvalidName.because("this file's vendor entries leave no room for so long a name"))?;
     let stream: &mut StreamExtension = transmute_mut!(&mut set[1]);
     stream.name_length = name.len() as u8;
-    stream.name_hash = checksum16(up_case.fold(name).flat_map(u16::to_le_bytes)).into();
+    stream.name_hash = checksum16(0, up_case.fold(name).flat_map(u16::to_le_bytes)).into();
     seal(&mut set);
     Ok(set)
 }
@@ -149,4 +160,16 @@ pub fn set_leaving(set: &mut [Slot]) {
 
 pub fn erase(slot: &mut Slot) {
     slot[0] = if slot[0] & !IN_USE == END_OF_DIRECTORY { FILE_NAME } else { slot[0] } & !IN_USE;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_steps_of_the_checksum_agree() {
+        for (sum, byte) in (0..1 << 17).flat_map(|sum| [0, 1, 0x80, 0xFF].map(|byte| (sum | sum << 20, byte))) {
+            assert_eq!(step_by_shifts(sum, byte) & 0xFFFF, step_by_rotation(sum, byte), "{sum:#x}, {byte:#x}");
+        }
+    }
 }
