@@ -12,6 +12,7 @@ on_both!(
     a_read_spans_a_run_and_hints_at_what_follows,
     a_long_fragmented_chain_is_walked_once,
     a_large_folder_is_read_once_and_in_large_pieces,
+    a_listing_gives_the_ids_of_entries_that_span_clusters,
     opening_reads_little,
 );
 
@@ -83,11 +84,29 @@ fn a_large_folder_is_read_once_and_in_large_pieces<V: Volume>(image: &Image<V>) 
     assert!(reads(&image.disk).len() < 20);
 }
 
+/// Each file's data comes between the folder's clusters.
+fn a_listing_gives_the_ids_of_entries_that_span_clusters<V: Volume>(image: &Image<V>) {
+    let (folder, ids) = image.change(|fs| {
+        let (folder, mut ids) = (fs.make("/scattered", EntryKind::Directory)?, Vec::new());
+        for length in (1..255).step_by(7) {
+            let id = fs.create(folder, &"n".repeat(length), EntryKind::File, Times::default())?.id;
+            fs.write(id, 0, &Payload::Bytes(noise(length as u64, 512)))?;
+            ids.push(id);
+        }
+        Ok((folder, ids))
+    });
+    assert!(ids.iter().any(|id| id % 2 == 1), "no entry spans clusters that lie apart");
+    let mut fs = image.reader();
+    let mut listed = fs.list_all(folder).unwrap().entries;
+    listed.sort_by_key(|entry| entry.name.len());
+    assert_eq!(listed, Vec::from_iter(ids.iter().map(|&id| fs.stat(id).unwrap())));
+}
+
 fn opening_reads_little<V: Volume>(image: &Image<V>) {
     image.disk.take_calls();
     image.reader();
     let reads = reads(&image.disk);
-    assert!(reads.len() <= 4 && reads.iter().sum::<u32>() < 100_000, "{reads:?}");
+    assert!(reads.len() <= 4 && reads.iter().sum::<u32>() <= 16 << 10, "{reads:?}");
 }
 
 fn what_is(disk: impl Block + Clone) -> [String; 2] {
