@@ -34,7 +34,7 @@ pub struct Args {
 
 pub fn run(invocation: &Invocation) -> Result<Status> {
     let args: Args = invocation.get();
-    Context::with(invocation, |context| match args.which.find(context, invocation)? {
+    Context::with(invocation, |context| match args.which.find(context, invocation)?.0 {
         StackFile::Text(text) => {
             let Audit { parts, refusals, .. } = context.parts.audit(&text)?;
             let refusals: Vec<_> = refusals.iter().map(advice::on_composing).collect();

@@ -7,7 +7,7 @@ use super::device_stack::Which;
 use crate::context::Context;
 use crate::invocation::{Invocation, Usage};
 use crate::parts::StackFile;
-use crate::{SUCCESS, Status, staging};
+use crate::{SUCCESS, Status, complain, staging};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,7 +28,8 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
             let output = output.as_ref().ok_or_else(|| Usage("name the component to write with -o APP.wasm".into()))?;
             bail!("{} is a composition's name; write the component to a .wasm file", output.display());
         }
-        let text = match which.find(context, invocation)? {
+        let (file, flags) = which.find(context, invocation)?;
+        let text = match file {
             StackFile::Text(text) => text,
             StackFile::Finished(part) => bail!("{} is already composed; give a .wac file", part.name),
         };
@@ -40,6 +41,9 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
         } else {
             context.parts.compose_to_keep(&text)?
         };
+        if let Some(flags) = flags {
+            complain(format_args!("a stack does not record its volume; to reach this one, run it with {flags}"));
+        }
         let Some(output) = &output else { return Ok(std::io::stdout().write_all(&bytes).map(|()| SUCCESS)?) };
         let source = which.path(context).map(|path| ("stack", path.as_path()));
         staging::refuse_output_onto(output, &Vec::from_iter(context.files_in_use().into_iter().chain(source)))?;

@@ -31,26 +31,28 @@ impl Which {
         self.file.as_ref().or(context.parts.own_stack.as_ref())
     }
 
-    pub fn find(&self, context: &Context, invocation: &Invocation) -> Result<StackFile> {
+    /// Also gives the flags that pick the stack's volume, if the stick has others.
+    pub fn find(&self, context: &Context, invocation: &Invocation) -> Result<(StackFile, Option<String>)> {
         if let Some(path) = self.path(context) {
             let when = "on a stack that is given as a file";
             invocation.warn_unused::<DeviceArgs>(when);
             invocation.warn_unused::<DiskArgs>(when);
             invocation.warn_unused::<LimitArgs>(when);
-            return context.parts.open(path);
+            return Ok((context.parts.open(path)?, None));
         }
         if let Some(file) = other_than_a_stick(context)? {
             ensure!(!self.write, Usage("--write is for a stick, and there is none".into()));
-            return Ok(file);
+            return Ok((file, None));
         }
         let context = &Context { devices: context.devices.never_writing().into(), ..context.clone() };
-        let Wiring { stick, file, selector, .. } = stick::wiring(context, FILES, self.write)?;
+        let Wiring { stick, file, selector, others } = stick::wiring(context, FILES, self.write)?;
         let (StackFile::Text(text), Some(unit), Some(partition)) = (&file, selector.unit, selector.partition) else {
-            return Ok(file);
+            return Ok((file, None));
         };
-        let comment =
-            format!("// For {}, with --lun {unit} --partition {partition}.", devices::name(stick.device.info()));
-        Ok(StackFile::Text(Text { source: format!("{comment}\n{}", text.source), ..text.clone() }))
+        let flags = format!("--lun {unit} --partition {partition}");
+        let source = format!("// For {}, with {flags}.\n{}", devices::name(stick.device.info()), text.source);
+        let has_others = others.is_some_and(|others| !others.is_empty());
+        Ok((StackFile::Text(Text { source, ..text.clone() }), has_others.then_some(flags)))
     }
 }
 

@@ -98,7 +98,11 @@ fn show(driver: &Driver, extra: &[(&str, String)]) -> io::Result<()> {
     let origin = if driver.is_added() { "added" } else { "built in" };
     let summary = if own.summary.is_empty() { String::new() } else { format!(": {:.200}", own.summary) };
     writeln!(out, "{}", printable(&format!("{} ({}, {origin}){summary}", own.name, own.kind)))?;
-    let matches = if own.has_signature() { joined(&own.matches()) } else { "it has no signature".into() };
+    let matches = match driver.kind() {
+        _ if own.has_signature() => joined(&own.matches()),
+        Kind::FileSystem | Kind::BlockLayer => parts::ASKED_LAST.into(),
+        _ => "it has no signature".into(),
+    };
     let settings = own.settings.iter().map(|(key, help)| ("setting", format!("{key}: {help:.200}")));
     let secret = own.secret.then(|| ("secret", "it needs a key or a passphrase".into()));
     let mut lines = [("matches", matches)].into_iter().chain(settings).chain(secret).chain(extra.iter().cloned());

@@ -366,6 +366,9 @@ impl Parts {
     }
 }
 
+/// Of a file system or a block layer.
+pub const ASKED_LAST: &str = "it has no signature, so it is asked only where no other driver can read";
+
 fn why_unused(driver: &Driver, text: &Text, parts: &[Part]) -> String {
     let (kind, link) = (driver.kind(), format!("/{}@", driver.kind().gives()));
     match (kind, driver.description.has_signature()) {
@@ -376,9 +379,7 @@ fn why_unused(driver: &Driver, text: &Text, parts: &[Part]) -> String {
         (_, false) if kind.takes().is_none() => {
             "a transport with no signature is asked last, and only about a device that -d or --allow names".into()
         }
-        (Kind::FileSystem | Kind::BlockLayer, false) => {
-            "it has no signature, so it is asked only where no other driver can read".into()
-        }
+        (Kind::FileSystem | Kind::BlockLayer, false) => ASKED_LAST.into(),
         (Kind::FileSystem | Kind::BlockLayer, true) => {
             "the volume in use lacks its signature, or went to another driver; see `usbstack info`".into()
         }

@@ -120,6 +120,9 @@ fn name_volumes(stick: &Stick<'_>, file: &StackFile) -> Result<()> {
             &format!("using {} ({:.40})", place(info.disk.id), info.format),
             &survey.others(Some(info.disk.id)),
         ),
+        _ if stick.context.disk.partition.is_some() => {
+            complain(format_args!("the stick has {}", listed(&survey.others(None))));
+        }
         _ => complain(format_args!("the stack chooses among {}", listed(&survey.others(None)))),
     }
     Ok(())

@@ -112,7 +112,7 @@ fn a_kept_driver_is_a_copy_that_serves_until_it_is_removed() {
         shown.contains("\"ReFS\" at 3") && shown.contains("powers     settings") && shown.contains("may touch"),
         "{shown}"
     );
-    keeping(&folder, "driver add mirror.wasm").succeeds();
+    assert!(keeping(&folder, "driver add mirror.wasm").succeeds().contains("only where no other driver can read"));
     folder.mirror("refs", BOOT_SIGNATURE);
     assert!(keeping(&folder, "driver add refs.wasm").fails(1).contains("--force"));
     let listed = keeping(&folder, "driver list").succeeds();

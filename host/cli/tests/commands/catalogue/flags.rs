@@ -40,6 +40,13 @@ fn a_flag_that_changes_nothing_draws_a_warning() {
     }
     let (_, said) = both(&mut folder.guest("mirror").usbstack("-i exfat.img --driver mirror.wasm list"));
     assert_eq!(said, "usbstack: local:mirror is not used: this stack has no place for a file-system\n");
+    // The command gives that name to a stack of its own.
+    folder.usbstack("-i exfat.img compose -o assembled.wac").succeeds();
+    for (command, reason) in [("audit", "it has no signature"), ("--stack assembled.wac ls", "assembled.wac does not")]
+    {
+        let (_, said) = both(&mut folder.usbstack(&format!("-i exfat.img --driver mirror.wasm {command}")));
+        assert!(said.starts_with(&format!("usbstack: local:mirror is not used: {reason}")), "{said}");
+    }
 }
 
 #[test]

@@ -48,6 +48,10 @@ fn one_line_names_the_volume_in_use_and_the_others() {
         let (_, said) = both(&mut folder.usbstack(&format!("-i stick.img {wiring} ls")));
         assert_eq!(said, line("partition 2 (FAT12)", exfat), "{wiring}");
     }
+    let advice = "usbstack: a stack does not record its volume; to reach this one, run it with --lun 0 --partition 3\n";
+    assert_eq!(both(&mut folder.usbstack("-i stick.img --partition 3 compose -o 3.wac")).1, line(exfat, fat) + advice);
+    let said = folder.usbstack("-i stick.img --stack 3.wac --partition 2 ls").fails(1);
+    assert!(said.starts_with(&format!("usbstack: the stick has {refs}, ")), "{said}");
 }
 
 #[test]

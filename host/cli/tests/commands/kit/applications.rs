@@ -28,10 +28,4 @@ fn mistakes_are_named() {
     assert!(desk.stick(&["--driver", "fs.wasm", "run"]).fails(2).contains("needs an APP.wasm"));
     let told = desk.sh("$USBSTACK --driver fs.wasm run --allow all files.wac ls 2>&1");
     assert!(told.contains("example:flawed is not used: files.wac does not name it"), "{told}");
-    // The command gives that name to a stack of its own, whose drivers were chosen by the volume.
-    let told = desk.sh("$USBSTACK -i stick.img --driver fs.wasm audit 2>&1");
-    assert!(told.contains("example:flawed is not used: the volume in use lacks its signature"), "{told}");
-    desk.write("assembled.wac", usbstack_builtins::composition("files.wac").unwrap().as_bytes());
-    let told = desk.sh("$USBSTACK -i stick.img --driver fs.wasm --stack assembled.wac ls 2>&1");
-    assert!(told.contains("example:flawed is not used: assembled.wac does not name it"), "{told}");
 }
