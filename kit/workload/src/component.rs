@@ -1,5 +1,6 @@
 #![no_main]
 
+use usbstack_allocator as _;
 use usbstack_storage::ShortcutVolume;
 use usbstack_workload_app::{Crossing, command};
 

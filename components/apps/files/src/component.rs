@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use clap::Parser;
+use usbstack_allocator as _;
 use usbstack_files::args::{Arguments, escape_operands};
 
 usbstack_app::main!(

@@ -6,6 +6,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use bindings::exports::usbstack::mount::files;
+use usbstack_allocator as _;
 use usbstack_storage::{
     Attributes, Entry, EntryId, EntryKind, FileRange, FileSystem, Form, Listing, OpenOptions, Result, Selector,
     ShortcutVolume, Times, Volume, VolumeInfo,

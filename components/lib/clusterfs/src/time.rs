@@ -1,6 +1,6 @@
 //! DOS dates and times.
 
-use jiff::civil::{DateTime, datetime};
+use jiff::civil::{Date, DateTime, datetime};
 use jiff::tz::Offset;
 use usbstack_storage::Timestamp;
 
@@ -18,29 +18,18 @@ pub struct DosTime {
     pub hundredths: u8,
 }
 
-/// For a date that many `years` after 1980. In Wasm, jiff's calendar would take a twentieth of a listing's time.
-fn days_since_epoch(years: u32, month: u32, day: u32) -> Option<u32> {
-    const DAYS_TO_1980: u32 = 3652;
-    const YEARS_TO_2100: u32 = 120;
-    const DAYS_IN_MONTHS: [u32; 13] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
-    let is_leap = years.is_multiple_of(4) && years != YEARS_TO_2100;
-    let days_in = |months: u32| Some(DAYS_IN_MONTHS.get(months as usize)? + u32::from(is_leap && months >= 2));
-    let (before, through) = (days_in(month.checked_sub(1)?)?, days_in(month)?);
-    let leap_days = years.div_ceil(4) - u32::from(years > YEARS_TO_2100);
-    (day > 0 && before + day <= through).then(|| DAYS_TO_1980 + years * 365 + leap_days + before + day - 1)
-}
-
 impl DosTime {
     /// `None` if this is no date.
     pub fn decode(self, utc_offset: Option<i16>) -> Option<Timestamp> {
         let bits = |shift: u32, count: u32| self.stamp >> shift & ((1 << count) - 1);
-        let days = days_since_epoch(bits(25, 7), bits(21, 4), bits(16, 5))?;
+        let date = Date::new(EARLIEST.year() + bits(25, 7) as i16, bits(21, 4) as i8, bits(16, 5) as i8).ok()?;
         let (hour, minute, second) = (bits(11, 5), bits(5, 6), bits(0, 5) * 2);
         if hour >= 24 || minute >= 60 || second >= 60 {
             return None;
         }
         let hundredths = if self.hundredths < 200 { u32::from(self.hundredths) } else { 0 };
-        let seconds = i64::from(days) * 86_400 + i64::from(hour * 3600 + minute * 60 + second + hundredths / 100);
+        let seconds = date.duration_since(EPOCH.date()).as_secs()
+            + i64::from(hour * 3600 + minute * 60 + second + hundredths / 100);
         Some(Timestamp {
             seconds: seconds - i64::from(utc_offset.unwrap_or(0)) * 60,
             nanoseconds: hundredths % 100 * NANOSECONDS_PER_HUNDREDTH,

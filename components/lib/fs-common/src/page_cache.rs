@@ -175,7 +175,9 @@ impl<D: Disk> PageCache<D> {
             let Some(page) = self.pages.get_mut(&number) else { continue };
             let start = range.start.saturating_sub(number * PAGE_SIZE) as usize;
             let end = (range.end - number * PAGE_SIZE).min(page.bytes().len() as u64) as usize;
-            page.bytes_mut()[start..end].fill(0);
+            if let Some(stored) = &mut page.stored {
+                stored[start..end].fill(0);
+            }
             page.missing.retain(|block, _| !range.contains(block));
         }
         // The first page is about to be used, and need not be read back.

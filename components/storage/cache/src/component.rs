@@ -1,5 +1,6 @@
 #![no_main]
 
+use usbstack_allocator as _;
 use usbstack_cache::Cache;
 use usbstack_storage::ShortcutBlock;
 

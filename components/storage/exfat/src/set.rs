@@ -11,9 +11,9 @@ use crate::entries::*;
 /// Section 7.4.10: the other seven bits are a signed count of quarter hours.
 const OFFSET_VALID: u8 = 0x80;
 
-fn checksum16(sum: u16, bytes: impl IntoIterator<Item = u8>) -> u16 {
+fn checksum16(sum: u16, bytes: impl Iterator<Item = u8>) -> u16 {
     let step = if cfg!(target_family = "wasm") { step_by_shifts } else { step_by_rotation };
-    bytes.into_iter().fold(sum.into(), step) as u16
+    bytes.fold(sum.into(), step) as u16
 }
 
 fn step_by_rotation(sum: u32, byte: u8) -> u32 {

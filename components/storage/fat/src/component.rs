@@ -1,5 +1,6 @@
 #![no_main]
 
+use usbstack_allocator as _;
 use usbstack_fat::{Fat, FatWithCodePage};
 use usbstack_storage::ShortcutBlock;
 

@@ -1,5 +1,6 @@
 #![no_main]
 
+use usbstack_allocator as _;
 use usbstack_iso9660::Iso9660;
 use usbstack_storage::ShortcutBlock;
 

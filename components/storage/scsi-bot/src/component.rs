@@ -1,5 +1,6 @@
 #![no_main]
 
+use usbstack_allocator as _;
 use usbstack_scsi_bot::{BulkOnly, ScsiBot};
 use usbstack_storage::{ErrorKind, Result};
 use usbstack_usb::Wasi;

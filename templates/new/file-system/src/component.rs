@@ -1,6 +1,7 @@
 #![no_main]
 
 use project::Driver;
+use usbstack_allocator as _;
 use usbstack_storage::ShortcutBlock;
 
 usbstack_component::driver!();

@@ -15,9 +15,11 @@ pub struct MovedClusters {
 }
 
 fn translate(map: &BTreeMap<u32, u32>, geometry: &Geometry, place: u64) -> u64 {
-    if map.is_empty() {
-        return place;
-    }
+    if map.is_empty() { place } else { look_up(map, geometry, place) }
+}
+
+#[cold]
+fn look_up(map: &BTreeMap<u32, u32>, geometry: &Geometry, place: u64) -> u64 {
     match geometry.cluster_at(place).and_then(|cluster| map.get_key_value(&cluster)) {
         Some((&from, &to)) => place - geometry.offset_of(from) + geometry.offset_of(to),
         None => place,

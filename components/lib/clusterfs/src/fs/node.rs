@@ -143,8 +143,8 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
         let mut places = Vec::with_capacity(count);
         while places.len() < count {
             let extent = self.heap.extent(folder.stream, (u64::from(first) + places.len() as u64) * SLOT_SIZE)?;
-            let missing = count - places.len();
-            places.extend(extent.step_by(SLOT).take(missing));
+            let here = (extent.end - extent.start).div_ceil(SLOT_SIZE).min((count - places.len()) as u64) as u32;
+            places.extend((0..here).map(|slot| extent.start + u64::from(slot) * SLOT_SIZE));
         }
         Ok(places)
     }
