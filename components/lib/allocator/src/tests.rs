@@ -57,7 +57,8 @@ fn a_freed_block_serves_the_next_request_of_its_list() {
     let first = black_box(Box::new([1_u8; STEP + 1]));
     let address = first.as_ptr();
     drop(first);
-    assert_eq!(black_box(Box::new([2_u8; 2 * STEP])).as_ptr(), address);
+    let second = black_box(Box::new([2_u8; 2 * STEP]));
+    assert_eq!(second.as_ptr(), address);
 }
 
 #[test]

@@ -37,6 +37,9 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
             if let Some(refusal) = context.parts.audit(&text)?.refusals.first() {
                 return Err(refusal.clone().into());
             }
+            for package in context.parts.settings.packages() {
+                complain(format_args!("a .wac file holds no settings; give those of {package} again when you run it"));
+            }
             text.source.into_bytes()
         } else {
             context.parts.compose_to_keep(&text)?

@@ -168,8 +168,10 @@ impl DeviceArgs {
             found.len() <= 1,
             ErrorKind::Ambiguous.because(format!("found several {kind}s ({names}); pick one with {flags}"))
         );
-        let none =
-            || ErrorKind::NoDisk.because(format!("found no {kind}{hint}; `usbstack list` shows what is plugged in"));
+        let image = if kind == "stick" && hint.is_empty() { ", and -i FILE reads an image" } else { "" };
+        let none = || {
+            ErrorKind::NoDisk.because(format!("found no {kind}{hint}; `usbstack list` shows what is plugged in{image}"))
+        };
         Ok(found.pop().ok_or_else(none)?)
     }
 

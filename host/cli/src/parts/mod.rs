@@ -4,6 +4,7 @@ mod file;
 mod loaded;
 mod settings;
 pub mod store;
+mod unused;
 mod usual;
 
 use std::borrow::Cow;
@@ -13,12 +14,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use usbstack_builtins::{COMPONENTS, component};
-use usbstack_catalogue::{Catalogue, Driver, Kind, Origin};
+use usbstack_catalogue::{Catalogue, Driver, Origin};
 use usbstack_compose::{Application, Audit, Composer, Part, Slot};
 
 pub use self::file::{StackFile, Text, is_command, read, read_at_most};
 pub use self::loaded::Loaded;
 use self::settings::{SettingArgs, Settings};
+pub use self::unused::ASKED_LAST;
 use self::usual::Usual;
 use crate::{complain, complain_once};
 
@@ -176,9 +178,8 @@ impl Parts {
 
     /// `None` if any flag may change the stack, or has to be held against it.
     fn as_usual(&self, text: &Text) -> Result<Option<Loaded>> {
-        let is_given = |driver: &Driver| driver.origin == Origin::Given;
         let has_flags = self.stats || !self.deps.is_empty() || !self.trusted.is_empty() || !self.settings.is_empty();
-        if has_flags || self.catalogue.drivers().any(is_given) {
+        if has_flags || self.given().next().is_some() {
             return Ok(None);
         }
         let Some(usual) = Usual::of(text) else { return Ok(None) };
@@ -208,7 +209,24 @@ impl Parts {
         if self.stats {
             complain("--stats has no effect on a command that only looks");
         }
+        self.tell_untried();
         self.settings.review(&[], &self.catalogue, |package| tried.contains(package))
+    }
+
+    /// Tells of each `--driver` with a signature that was asked about no volume.
+    pub fn tell_untried(&self) {
+        for driver in self.given().filter(|driver| !self.tried.borrow().contains(driver.package())) {
+            // One that lacks its key is not run, and the volume is reported as locked.
+            let lacks_key = driver.description.secret && !self.settings.is_given_secret(driver.package());
+            if !driver.description.signatures.is_empty() && !lacks_key {
+                complain_once(format!("{} is not used: {}", driver.package(), unused::no_volume_came(driver)));
+            }
+        }
+    }
+
+    /// Those of `--driver`.
+    fn given(&self) -> impl Iterator<Item = &Driver> {
+        self.catalogue.drivers().filter(|driver| driver.origin == Origin::Given)
     }
 
     /// The stack that does a command's work.
@@ -248,18 +266,19 @@ impl Parts {
         let file = StackFile::read(path)?;
         if let StackFile::Finished(Part { name, .. }) = &file {
             ensure!(self.deps.is_empty(), "{name} is already composed, so --dep cannot change it; give its .wac file");
-            let is_given = |driver: &Driver| driver.origin == Origin::Given;
-            ensure!(
-                !self.catalogue.drivers().any(is_given),
-                "{name} is already composed, so --driver cannot add to it"
-            );
+            ensure!(self.given().next().is_none(), "{name} is already composed, so --driver cannot add to it");
         }
         Ok(file)
     }
 
     pub fn load(&self, file: StackFile) -> Result<Loaded> {
+        self.load_beside(file, |_| false)
+    }
+
+    /// `elsewhere` is as for [`compose_beside`](Self::compose_beside).
+    pub fn load_beside(&self, file: StackFile, elsewhere: impl Fn(&str) -> bool) -> Result<Loaded> {
         match file {
-            StackFile::Text(text) => self.compose(&text),
+            StackFile::Text(text) => self.compose_beside(&text, elsewhere),
             StackFile::Finished(part) => self.load_finished(part, None),
         }
     }
@@ -357,35 +376,10 @@ impl Parts {
         for package in self.trusted.iter().filter(|package| is_absent(package) && !is_driver(package)) {
             complain_once(format!("--trust {package} has no effect: the stack has no such part"));
         }
-        for driver in
-            self.catalogue.drivers().filter(|driver| driver.origin == Origin::Given && is_absent(driver.package()))
-        {
-            complain_once(format!("{} is not used: {}", driver.package(), why_unused(driver, text, parts)));
+        for driver in self.given().filter(|driver| is_absent(driver.package())) {
+            let why = unused::why(driver, text, parts, self.tried.borrow().contains(driver.package()));
+            complain_once(format!("{} is not used: {why}", driver.package()));
         }
         self.settings.review(parts, &self.catalogue, elsewhere)
-    }
-}
-
-/// Of a file system or a block layer.
-pub const ASKED_LAST: &str = "it has no signature, so it is asked only where no other driver can read";
-
-fn why_unused(driver: &Driver, text: &Text, parts: &[Part]) -> String {
-    let (kind, link) = (driver.kind(), format!("/{}@", driver.kind().gives()));
-    match (kind, driver.description.has_signature()) {
-        _ if !parts.iter().flat_map(|part| &part.exports).any(|export| export.contains(&link)) => {
-            format!("this stack has no place for a {kind}")
-        }
-        _ if text.assembled_from.is_none() => format!("{} does not name it", text.name),
-        (_, false) if kind.takes().is_none() => {
-            "a transport with no signature is asked last, and only about a device that -d or --allow names".into()
-        }
-        (Kind::FileSystem | Kind::BlockLayer, false) => ASKED_LAST.into(),
-        (Kind::FileSystem | Kind::BlockLayer, true) => {
-            "the volume in use lacks its signature, or went to another driver; see `usbstack info`".into()
-        }
-        _ if kind.takes().is_none() => {
-            "a transport gets only a device that it matches, and that -d or --allow names".into()
-        }
-        _ => "the device does not match it, or went to another driver".into(),
     }
 }

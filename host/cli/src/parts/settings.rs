@@ -206,6 +206,11 @@ impl Settings {
         self.values.is_empty() && !self.has_secrets()
     }
 
+    /// The packages that have a setting.
+    pub fn packages(&self) -> impl Iterator<Item = &str> {
+        self.values.keys().map(String::as_str)
+    }
+
     pub fn has_secrets(&self) -> bool {
         self.unnamed.is_some() || !self.named.borrow().is_empty()
     }
@@ -387,7 +392,12 @@ impl Settings {
         for (package, values) in &self.values {
             let in_stack = parts.iter().find(|part| part.package == *package).and_then(description);
             let known = in_stack.or_else(|| catalogue.get(package).map(|driver| driver.description.clone()));
-            let known = known.map(|own| own.settings).unwrap_or_default();
+            let Some(Description { settings: known, .. }) = known else { continue };
+            if known.is_empty() && !package.starts_with("usbstack:") {
+                complain_once(format!(
+                    "warning: {package} has no [settings] in its description, so a misspelt key goes unnoticed"
+                ));
+            }
             if let Some(key) = values.keys().find(|key| !known.is_empty() && !known.contains_key(*key)) {
                 bail!("{package} has no setting {key}; it has {}", Vec::from_iter(known.into_keys()).join(", "));
             }

@@ -7,7 +7,7 @@ use usbstack_fs_common::place;
 use usbstack_storage::{DiskId, Error, ErrorKind, Selector};
 
 use super::survey::{Step, Survey, Volume, placed};
-use super::{Answer, Stick, is_final};
+use super::{Answer, Opened, Stick, is_final};
 use crate::invocation::Usage;
 use crate::trap::Interrupted;
 use crate::{advice, complain_once};
@@ -73,8 +73,8 @@ impl<'a> Chooser<'_, 'a> {
         }
 
         // A key shows which volume the user means.
-        let keyed = eligible.iter().map(|&volume| (volume, self.keyed_layers(volume)));
-        let mut trials: Vec<_> = keyed.filter(|(_, layers)| !layers.is_empty()).collect();
+        let keyed = eligible.iter().map(|&volume| (volume, self.keyed(volume)));
+        let mut trials: Vec<_> = keyed.filter(|(_, drivers)| !drivers.is_empty()).collect();
         trials.extend(eligible.iter().map(|&volume| (volume, self.by_signature(volume))));
         if eligible.is_empty() {
             trials
@@ -124,12 +124,29 @@ impl<'a> Chooser<'_, 'a> {
             .unwrap_or_else(|| ErrorKind::NoDisk.because("there is no disk"))))
     }
 
-    /// The block layers that the user gave a key, and that may be this volume's.
-    pub fn keyed_layers(&self, volume: &Volume<'a>) -> Vec<&'a Driver> {
+    /// The drivers that the user gave a key, and that may be this volume's.
+    fn keyed(&self, volume: &Volume<'a>) -> Vec<&'a Driver> {
         let settings = &self.stick.context.parts.settings;
         let candidates = volume.matched.iter().copied().chain(self.unsigned());
-        let layers = candidates.filter(|driver| driver.kind() == Kind::BlockLayer && !volume.is_under(driver));
-        layers.filter(|layer| settings.is_given_secret(layer.package())).collect()
+        candidates.filter(|driver| !volume.is_under(driver) && settings.is_given_secret(driver.package())).collect()
+    }
+
+    pub fn keyed_layers(&self, volume: &Volume<'a>) -> Vec<&'a Driver> {
+        self.keyed(volume).into_iter().filter(|driver| driver.kind() == Kind::BlockLayer).collect()
+    }
+
+    /// The error for a driver that needs a key, and will get none.
+    fn locked(&self, driver: &Driver) -> Option<Error> {
+        let (settings, package) = (&self.stick.context.parts.settings, driver.package());
+        let may_prompt = self.purpose != Purpose::Show && settings.can_get_secret(package);
+        (driver.description.secret && !settings.is_given_secret(package) && !may_prompt)
+            .then(|| ErrorKind::Access.because(format!("the volume is locked; {}", settings.secret_advice(package))))
+    }
+
+    /// Tries one file system on one volume.
+    pub fn open_with(&self, driver: &Driver, volume: &Volume<'a>, with_free_space: bool) -> Result<Answer<Opened>> {
+        self.locked(driver)
+            .map_or_else(|| self.stick.open_with(driver, volume, with_free_space), |error| Ok(Err(error)))
     }
 
     /// The drivers whose signatures a volume has.
@@ -158,9 +175,14 @@ impl<'a> Chooser<'_, 'a> {
             }
             _ => {
                 let chosen = |format| Choice { volume: volume.clone(), driver, format, others: Vec::new() };
-                Ok(match self.stick.open_with(driver, volume, false)? {
+                Ok(match self.open_with(driver, volume, false)? {
                     Ok(opened) => Ok(chosen(Some(opened.info.format))),
-                    Err(error) if self.purpose == Purpose::Repair && is_own(&error) && !is_final(&error) => {
+                    Err(error)
+                        if self.purpose == Purpose::Repair
+                            && is_own(&error)
+                            && !is_final(&error)
+                            && self.locked(driver).is_none() =>
+                    {
                         Ok(chosen(None))
                     }
                     Err(error) => Err(error),
@@ -244,13 +266,7 @@ impl<'a> Chooser<'_, 'a> {
                 answer => return Ok(answer),
             }
         }
-        let may_prompt = self.purpose != Purpose::Show && settings.can_get_secret(package);
-        if layer.description.secret && !settings.is_given_secret(package) && !may_prompt {
-            return Ok(Err(
-                ErrorKind::Access.because(format!("the volume is locked; {}", settings.secret_advice(package)))
-            ));
-        }
-        look()
+        self.locked(layer).map_or_else(look, |error| Ok(Err(error)))
     }
 
     /// Notes what `choice`, which is on `used`, leaves out. `failures` are those of the volumes that came before it.

@@ -225,7 +225,6 @@ impl<'a> Looking<'_, 'a> {
         if driver.kind() == Kind::FileSystem {
             return Ok(self
                 .chooser
-                .stick
                 .open_with(driver, volume, self.with_free_space)?
                 .map(|opened| vec![Volume::opened(volume, driver.package(), opened)]));
         }

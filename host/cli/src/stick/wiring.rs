@@ -71,6 +71,7 @@ fn choose(context: &Context, application: Application, write: bool) -> Result<Wi
     let survey = stick.survey(false)?;
     let chosen = Chooser { stick: &stick, purpose }.choose(&survey)?;
     let Choice { volume, driver, format, others } = chosen.inspect_err(|_| {
+        context.parts.tell_untried();
         if let all @ [_, _, ..] = &survey.others(None)[..]
             && context.disk.partition.is_none()
         {
@@ -120,10 +121,10 @@ fn name_volumes(stick: &Stick<'_>, file: &StackFile) -> Result<()> {
             &format!("using {} ({:.40})", place(info.disk.id), info.format),
             &survey.others(Some(info.disk.id)),
         ),
-        _ if stick.context.disk.partition.is_some() => {
-            complain(format_args!("the stick has {}", listed(&survey.others(None))));
+        _ => {
+            let lead = if stick.context.disk.partition.is_some() { "the stick has" } else { "the stack chooses among" };
+            complain(format_args!("{lead} {}", listed(&survey.others(None))));
         }
-        _ => complain(format_args!("the stack chooses among {}", listed(&survey.others(None)))),
     }
     Ok(())
 }

@@ -76,6 +76,7 @@ impl<F: FileSystem<Transfer = WasiTransfer>> FileSystem for Flawed<F> {
         form: Form,
         next: &[FileRange],
     ) -> Result<Chunk<WasiTransfer>> {
+        assert!(!has("panics-on-read"), "no read today");
         if has("refuses-bad-hints") && next.iter().any(|hint| hint.length == 0) {
             return Err(ErrorKind::InvalidArgument.because("an empty hint"));
         }

@@ -2,6 +2,7 @@
 
 mod second_stick;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{IsTerminal, stderr};
 use std::path::{Path, PathBuf};
@@ -24,7 +25,7 @@ use crate::invocation::{Invocation, Usage};
 use crate::staging::{self, InUse};
 use crate::stick::report::{Device, Report, Volume};
 use crate::stick::{self, Stick, Wiring};
-use crate::{FAILURE, SUCCESS, Status, advice, complain, failure, progress};
+use crate::{FAILURE, SUCCESS, Status, TRAPPED, advice, complain, failure, progress};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,6 +49,8 @@ struct Job<'a> {
     manifest: Option<Manifest>,
     has_device_line: bool,
     has_windows_names: bool,
+    /// With `--all-volumes`, the packages that read any volume.
+    drivers: BTreeSet<String>,
 }
 
 pub fn run(invocation: &Invocation) -> Result<Status> {
@@ -76,8 +79,8 @@ pub fn run(invocation: &Invocation) -> Result<Status> {
         }
         in_use.extend(manifest);
         let manifest = args.manifest.as_deref().map(Manifest::create).transpose()?;
-        let has_windows_names = args.windows_names;
-        let mut job = Job { invocation, cp: &cp, in_use, manifest, has_device_line: false, has_windows_names };
+        let (has_windows_names, drivers) = (args.windows_names, BTreeSet::new());
+        let mut job = Job { invocation, cp: &cp, in_use, manifest, has_device_line: false, has_windows_names, drivers };
         let status = job.run(context, &args).unwrap_or_else(|error| job.report(&error));
         job.manifest.map_or(Ok(()), |manifest| manifest.finish(status)).map(|()| status)
     })
@@ -129,6 +132,8 @@ impl Job<'_> {
     fn copy_each_volume(&mut self, context: &Context, second: Option<&SecondStick>) -> Result<Status> {
         let Report { units, error, .. } = Report::of(context, false)?;
         error.map_or(Ok(()), Err)?;
+        let volumes = units.iter().flat_map(|unit| &unit.volumes);
+        self.drivers = volumes.flat_map(|volume| volume.layers.iter().chain(&volume.driver)).cloned().collect();
         let (mut status, mut tried) = (SUCCESS, 0);
         for unit in &units {
             if let Some(error) = unit.error.as_ref().filter(|_| !unit.is_empty) {
@@ -156,15 +161,13 @@ impl Job<'_> {
                     }
                 };
                 tried += 1;
-                status = status.max(match copied.context(name.clone()) {
-                    Ok(FAILURE) => {
-                        complain(format_args!("the problems above are on {name}"));
-                        FAILURE
-                    }
-                    copied => copied.unwrap_or_else(|error| self.report(&error)),
-                });
-                if status > FAILURE {
-                    return Ok(status);
+                if let Ok(FAILURE | TRAPPED) = copied {
+                    complain(format_args!("the problems above are on {name}"));
+                }
+                // Each volume has a new sandbox, so a trap costs only its own.
+                match copied.context(name).unwrap_or_else(|error| self.report(&error)) {
+                    own @ (SUCCESS | FAILURE | TRAPPED) => status = status.max(own),
+                    ending => return Ok(ending),
                 }
             }
         }
@@ -209,7 +212,8 @@ impl Job<'_> {
         peer: Option<(Pipe, Feed)>,
     ) -> Result<Status> {
         let Wiring { stick, file, selector, .. } = wiring;
-        let (stack, mut arguments) = (context.parts.load(file)?, files::arguments(self.invocation, selector));
+        let stack = context.parts.load_beside(file, |package| self.drivers.contains(package))?;
+        let mut arguments = files::arguments(self.invocation, selector);
         if stderr().is_terminal() {
             arguments.enable("progress");
         }

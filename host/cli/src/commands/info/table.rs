@@ -42,11 +42,12 @@ fn unit_row(unit: &Unit) -> Row {
 fn volume_row(volume: &Volume, is_last: bool) -> Row {
     let branch = if is_last { '└' } else { '├' };
     let name = if volume.partition == 0 { "whole unit".into() } else { format!("partition {}", volume.partition) };
+    let error = volume.error.as_ref().map(|error| error.replace(&format!("{name}: "), ""));
     let marks = [
         volume.default.then_some("default"),
         volume.hidden.then_some("hidden"),
         volume.role.as_deref(),
-        volume.error.as_deref(),
+        error.as_deref(),
     ];
     let drivers: Vec<_> = volume.layers.iter().chain(&volume.driver).map(String::as_str).collect();
     [

@@ -16,6 +16,8 @@ use wasm_encoder::{CustomSection, Section};
 
 use crate::common::Folder;
 
+const MIRROR_SETTINGS: &str = "settings = { color = '', fail = '' }";
+
 /// `component` with a description, which counts before any that it has.
 fn described(component: &[u8], description: &str) -> Vec<u8> {
     let (preamble, rest) = component.split_at(8);
@@ -43,7 +45,8 @@ impl Folder {
 
     /// Writes the test file system, as the package `example:NAME` with this signature.
     fn mirror(&self, name: &str, signature: &str) -> &Self {
-        let description = format!("name = 'example:{name}'\nkind = 'file-system'\nsignature = [{signature}]");
+        let description =
+            format!("name = 'example:{name}'\nkind = 'file-system'\nsignature = [{signature}]\n{MIRROR_SETTINGS}");
         self.write(&format!("{name}.wasm"), described(usbstack_test_artifacts::bytes("mirror"), &description));
         self
     }

@@ -14,8 +14,8 @@ use crate::common::Folder;
 use crate::compose::forge::{self, BLOCK, VOLUME};
 
 const SECRET: &str = "correct-horse-battery-staple-8231";
-const CIPHER: &str =
-    "name = 'example:xor'\nkind = 'block-layer'\nsecret = true\nsignature = [{ offset = 0, text = 'XOR1' }]";
+const CIPHER: &str = "name = 'example:xor'\nkind = 'block-layer'\nsecret = true\nsignature = [{ offset = 0, text = 'XOR1' }]\n\
+    settings = { skip = 'The length of the header' }";
 const UNLOCK: &str = "--driver xor.wasm --set example:xor.skip=512 --key-file example:xor=key";
 
 fn has(haystack: &[u8], needle: &str) -> bool {
@@ -97,6 +97,46 @@ fn a_cipher_with_no_signature_is_asked_first_if_it_has_a_key() {
     folder.usbstack(&format!("{unlock} mkdir ::/hidden")).succeeds();
     assert!(folder.usbstack(&format!("{unlock} --partition 2 ls")).succeeds().starts_with("hidden"));
     folder.usbstack("-i stick.img --partition 2 ls").fails(1);
+}
+
+#[test]
+fn a_file_system_that_needs_a_key_is_locked_without_it_and_chosen_with_it() {
+    let folder = Folder::default().with_fat();
+    let description =
+        "name = 'example:vault'\nkind = 'file-system'\nsecret = true\nsignature = [{ offset = 0, text = 'VAULT' }]";
+    folder.write("vault.wasm", described(usbstack_test_artifacts::bytes("mirror"), description));
+    folder.write("key", SECRET);
+    folder.sh("printf VAULT > vault.img; truncate -s 8M vault.img").succeeds();
+    let advice = "the volume is locked; pass --key-file example:vault=FILE";
+    for line in ["ls", "--key-file key ls", "repair"] {
+        let message = folder.usbstack(&format!("-i vault.img --driver vault.wasm {line}")).fails(1);
+        assert!(message.contains(advice), "{line}: {message}");
+    }
+    let (table, said) = both(&mut folder.usbstack("-i vault.img --driver vault.wasm info"));
+    assert!(table.contains(advice) && said.is_empty(), "{table}{said}");
+    folder.partitioned("dos", &[("fat", ""), ("vault", "")]);
+    let listing = folder.usbstack("-i stick.img --driver vault.wasm --key-file example:vault=key ls").succeeds();
+    assert!(listing.contains(&format!("key={SECRET}")), "{listing}");
+}
+
+#[test]
+fn a_copy_of_all_volumes_does_not_call_unused_what_one_of_them_uses() {
+    let folder = locked().with_fat();
+    folder.sh("truncate -s 8M locked.img").succeeds();
+    folder.partitioned("dos", &[("fat", ""), ("locked", "")]);
+    let line = format!("-i stick.img {UNLOCK} --codepage 850 cp -r --all-volumes ::/ out");
+    assert_eq!(both(&mut folder.usbstack(&line)).1, "");
+    folder.sh("diff -r tree out/unit0-partition1/tree && diff -r tree out/unit0-partition2/tree").succeeds();
+}
+
+#[test]
+fn a_setting_that_is_not_checked_or_not_stored_is_told() {
+    let folder = Folder::default().with_exfat().with_fat();
+    let line = "-i exfat.img --driver flawed-fs.wasm --set example:flawed.falw=none ls";
+    let (_, said) = both(&mut folder.guest("flawed-fs").usbstack(line));
+    assert!(said.contains("example:flawed has no [settings] in its description"), "{said}");
+    let (_, said) = both(&mut folder.usbstack("-i fat.img --codepage 850 compose -o a.wac"));
+    assert_eq!(said, "usbstack: a .wac file holds no settings; give those of usbstack:fat again when you run it\n");
 }
 
 #[test]

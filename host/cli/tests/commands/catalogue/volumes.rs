@@ -157,3 +157,28 @@ fn a_partition_that_cannot_be_a_volume_is_named_for_what_it_is() {
     assert!(folder.usbstack("-i stick.img --partition 2 ls").fails(1).contains("only holds the logical partitions"));
     assert!(folder.usbstack("-i stick.img --partition 3 info").fails(1).contains("no partition 3"));
 }
+
+#[test]
+fn a_driver_that_is_not_used_is_told_why() {
+    let folder = Folder::default().with_fat();
+    folder.mirror("kelp", "{ offset = 0, text = 'KELP2' }").mirror("shy", "{ offset = 54, text = 'FAT' }");
+    folder.sh("printf KELP1 > kelp.img; truncate -s 8M kelp.img").succeeds();
+    let reason = "example:kelp is not used: it was asked about no volume; it takes those with \"KELP2\" at 0";
+    assert!(folder.usbstack("-i kelp.img --driver kelp.wasm ls").fails(1).contains(reason));
+    for line in ["-i kelp.img --driver kelp.wasm info", "-i fat.img --driver kelp.wasm ls"] {
+        assert!(both(&mut folder.usbstack(line)).1.contains(reason), "{line}");
+    }
+    let (_, said) = both(&mut folder.usbstack("-i fat.img --driver shy.wasm --set example:shy.fail=refuse ls"));
+    assert!(said.contains("example:shy is not used: its signature matched, but it did not open the volume"), "{said}");
+}
+
+#[test]
+fn a_trap_on_one_volume_does_not_cost_the_others() {
+    let folder = Folder::default().with_exfat().with_fat();
+    folder.guest("flawed-fs").partitioned("dos", &[("exfat", ""), ("fat", "")]);
+    let line =
+        "-i stick.img --driver flawed-fs.wasm --set example:flawed.flaw=panics-on-read cp -r --all-volumes ::/ out";
+    let said = folder.usbstack(line).fails(134);
+    assert!(said.contains("no read today") && said.contains("unit0-partition1"), "{said}");
+    folder.sh("diff -r tree out/unit0-partition2/tree").succeeds();
+}

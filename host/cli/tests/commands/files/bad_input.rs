@@ -10,7 +10,10 @@ use crate::common::{Desk, IMAGE};
 fn no_stick_or_several() {
     let desk = Desk::exfat();
     let none = desk.usbstack(&["ls", "--emulate", "loopback"]).fails(1);
-    assert_eq!(none, "usbstack: found no stick; `usbstack list` shows what is plugged in\n");
+    assert_eq!(
+        none,
+        "usbstack: found no stick; `usbstack list` shows what is plugged in, and -i FILE reads an image\n"
+    );
     assert!(desk.refusal(&["ls", "-d", "1234:5678"]).starts_with("found no stick that matches"));
     assert!(desk.refusal(&["ls", "--deny", "all"]).starts_with("found no stick that --allow and --deny leave"));
     let several = desk.refusal(&["ls", "-i", IMAGE]);
