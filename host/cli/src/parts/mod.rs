@@ -213,12 +213,15 @@ impl Parts {
         self.settings.review(&[], &self.catalogue, |package| tried.contains(package))
     }
 
+    /// Counts a driver as tried, where a trial could only fail.
+    pub fn note_tried(&self, package: &str) {
+        self.tried.borrow_mut().insert(package.into());
+    }
+
     /// Tells of each `--driver` with a signature that was asked about no volume.
     pub fn tell_untried(&self) {
         for driver in self.given().filter(|driver| !self.tried.borrow().contains(driver.package())) {
-            // One that lacks its key is not run, and the volume is reported as locked.
-            let lacks_key = driver.description.secret && !self.settings.is_given_secret(driver.package());
-            if !driver.description.signatures.is_empty() && !lacks_key {
+            if !driver.description.signatures.is_empty() {
                 complain_once(format!("{} is not used: {}", driver.package(), unused::no_volume_came(driver)));
             }
         }

@@ -139,8 +139,11 @@ impl<'a> Chooser<'_, 'a> {
     fn locked(&self, driver: &Driver) -> Option<Error> {
         let (settings, package) = (&self.stick.context.parts.settings, driver.package());
         let may_prompt = self.purpose != Purpose::Show && settings.can_get_secret(package);
-        (driver.description.secret && !settings.is_given_secret(package) && !may_prompt)
-            .then(|| ErrorKind::Access.because(format!("the volume is locked; {}", settings.secret_advice(package))))
+        if !driver.description.secret || settings.is_given_secret(package) || may_prompt {
+            return None;
+        }
+        self.stick.context.parts.note_tried(package);
+        Some(ErrorKind::Access.because(format!("the volume is locked; {}", settings.secret_advice(package))))
     }
 
     /// Tries one file system on one volume.
