@@ -60,6 +60,8 @@ pub struct PageCache<D> {
     failed_read_ahead: Range<u64>,
     mirrored: Range<u64>,
     mirrors: Vec<u64>,
+    /// What a read-ahead fills. A new one each time would leave holes among the pages, a fifth of their memory.
+    buffer: Vec<u8>,
 }
 
 pub(crate) fn check_block_size(info: &DiskInfo) -> Result<()> {
@@ -75,8 +77,8 @@ impl<D: Disk> PageCache<D> {
     pub fn new(disk: D) -> Result<Self> {
         let info = disk.info();
         check_block_size(&info)?;
-        let (pages, pinned, failed_read_ahead, mirrored, mirrors) = Default::default();
-        Ok(Self { disk, info, pages, pinned, failed_read_ahead, mirrored, mirrors })
+        let (pages, pinned, failed_read_ahead, mirrored, mirrors, buffer) = Default::default();
+        Ok(Self { disk, info, pages, pinned, failed_read_ahead, mirrored, mirrors, buffer })
     }
 
     /// What the disk said of itself when it was opened.
@@ -193,7 +195,9 @@ impl<D: Disk> PageCache<D> {
         let limit = ahead.clamp(start + 1, start.saturating_add(MAX_FETCH)).div_ceil(PAGE_SIZE);
         let past = (first + 1..limit).find(|number| self.pages.contains_key(number)).unwrap_or(limit);
         let range = start..past.saturating_mul(PAGE_SIZE).min(self.info.size);
-        let (mut bytes, mut missing) = (vec![0; (range.end - start) as usize], BTreeMap::new());
+        let (mut bytes, mut missing) = (std::mem::take(&mut self.buffer), BTreeMap::new());
+        bytes.clear();
+        bytes.resize((range.end - start) as usize, 0);
         match self.disk.read_exact(start, &mut bytes) {
             // A bad block that is only nearby must cost nothing.
             Err(error) if error.kind == ErrorKind::Device && past > first + 1 => {
@@ -207,6 +211,9 @@ impl<D: Disk> PageCache<D> {
         }
         for (number, bytes) in (first..).zip(bytes.chunks(PAGE_SIZE as usize)) {
             self.insert(number, bytes, missing.clone());
+        }
+        if bytes.len() as u64 <= MAX_READ_AHEAD {
+            self.buffer = bytes;
         }
         Ok(())
     }
