@@ -27,6 +27,10 @@ fn look_up(map: &BTreeMap<u32, u32>, geometry: &Geometry, place: u64) -> u64 {
 }
 
 impl MovedClusters {
+    pub fn is_empty(&self) -> bool {
+        self.original.is_empty()
+    }
+
     pub fn add(&mut self, from: u32, to: u32) {
         let original = self.original.remove(&from).unwrap_or(from);
         self.current.insert(original, to);

@@ -32,10 +32,14 @@ impl Node {
     }
 
     pub fn entry(&self) -> Entry {
-        let Record { ref name, kind, attributes, times, stream, .. } = self.record;
-        let size = if self.is_folder() { 0 } else { stream.size };
-        Entry { id: self.id(), name: text_of(name), kind, size, attributes, times }
+        entry(self.id, &self.record)
     }
+}
+
+pub fn entry(id: EntryId, record: &Record) -> Entry {
+    let Record { ref name, kind, attributes, times, stream, .. } = *record;
+    let size = if kind == EntryKind::Directory { 0 } else { stream.size };
+    Entry { id, name: text_of(name), kind, size, attributes, times }
 }
 
 /// Most names are ASCII, which needs no decoder. That would take an eighth of a listing's time.
@@ -113,6 +117,12 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
 
     pub(super) fn node(&self, set: Vec<Slot>, places: Vec<u64>, mut record: Record) -> Result<Node> {
         let id = self.id_of(&places);
+        self.settle_size(id, &mut record)?;
+        Ok(Node { id, set, places, record })
+    }
+
+    /// Gives a file that is being filled its coming size, and refuses a size that cannot be.
+    pub(super) fn settle_size(&self, id: EntryId, record: &mut Record) -> Result<()> {
         if let Some(&stream) = self.unfilled.get(&id) {
             record.stream = stream;
         }
@@ -122,7 +132,7 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
             let (name, size) = (String::from_utf16_lossy(&record.name), record.stream.size);
             return Err(damaged(format!("\"{name}\" claims {size} bytes, more than the volume can hold")));
         }
-        Ok(Node { id, set, places, record })
+        Ok(())
     }
 
     pub(super) fn file(&mut self, id: EntryId) -> Result<Node> {

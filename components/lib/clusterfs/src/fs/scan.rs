@@ -1,10 +1,12 @@
 //! Going through a folder.
 
-use usbstack_storage::{Disk, EntryId, Error, ErrorKind, Listing, Result};
+use std::ops::Range;
+
+use usbstack_storage::{Disk, Entry, EntryId, Error, ErrorKind, Listing, Result};
 
 use super::ClusterFs;
-use super::node::{Folder, Node, SLOT_SIZE};
-use crate::{Format, Heap, Item, Slot, Stream, damaged};
+use super::node::{Folder, Node, SLOT_SIZE, entry};
+use crate::{Format, Heap, Item, Record, Slot, Stream, damaged};
 
 /// Slots copied out of the cache at a time.
 const BATCH: usize = 16;
@@ -99,17 +101,55 @@ impl Slots {
     }
 }
 
-pub enum Found {
-    Node(Node),
+pub enum Found<T = Node> {
+    Node(T),
     Free,
     Other,
     Bad(Error),
 }
 
+/// A set that a scan has come to.
+struct Scanned<'a> {
+    folder: Folder,
+    index: u32,
+    set: &'a [Slot],
+    /// From its first slot to the end of the adjacent clusters.
+    extent: Range<u64>,
+}
+
 impl<D: Disk, F: Format> ClusterFs<D, F> {
     /// What comes next in a folder, or `None` at its end. After an error the rest cannot be reached.
     pub(super) fn next(&mut self, folder: Folder, slots: &mut Slots) -> Result<Option<Found>> {
-        match self.parse_next(folder, slots) {
+        self.next_as(folder, slots, Self::node_of)
+    }
+
+    fn node_of(&mut self, Scanned { folder, index, set, .. }: Scanned, record: Record) -> Result<Found> {
+        let places = self.places(folder, index, set.len())?;
+        Ok(self.node(set.into(), places, record).map_or_else(Found::Bad, Found::Node))
+    }
+
+    /// A listing needs neither the slots nor their places, so it is spared their copies.
+    fn entry_of(
+        &mut self,
+        Scanned { folder, index, set, extent }: Scanned,
+        mut record: Record,
+    ) -> Result<Found<Entry>> {
+        let id = if self.moved.is_empty() && extent.end - extent.start >= set.len() as u64 * SLOT_SIZE {
+            extent.start
+        } else {
+            let places = self.places(folder, index, set.len())?;
+            self.id_of(&places)
+        };
+        Ok(self.settle_size(id, &mut record).map_or_else(Found::Bad, |()| Found::Node(entry(id, &record))))
+    }
+
+    fn next_as<T>(
+        &mut self,
+        folder: Folder,
+        slots: &mut Slots,
+        make: impl FnOnce(&mut Self, Scanned, Record) -> Result<Found<T>>,
+    ) -> Result<Option<Found<T>>> {
+        match self.parse_next(folder, slots, make) {
             Err(error) if error.kind == ErrorKind::Device && !self.writable && slots.pass_bad_block(&mut self.heap) => {
                 Ok(Some(Found::Bad(error.context("some of the folder's entries are lost"))))
             }
@@ -117,20 +157,22 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
         }
     }
 
-    fn parse_next(&mut self, folder: Folder, slots: &mut Slots) -> Result<Option<Found>> {
+    fn parse_next<T>(
+        &mut self,
+        folder: Folder,
+        slots: &mut Slots,
+        make: impl FnOnce(&mut Self, Scanned, Record) -> Result<Found<T>>,
+    ) -> Result<Option<Found<T>>> {
         let [first] = slots.peek(&mut self.heap, 1)? else { return Ok(None) };
         let (span, index) = (F::span(first), slots.index);
-        let place = self.heap.extent(folder.stream, u64::from(index) * SLOT_SIZE)?.start;
-        let set = slots.peek(&mut self.heap, span)?;
+        let extent = self.heap.extent(folder.stream, u64::from(index) * SLOT_SIZE)?;
+        let (place, set) = (extent.start, slots.peek(&mut self.heap, span)?);
         let (length, found) = match self.format.parse(set, place) {
             Item::End => return Ok(None),
             Item::Free => (1, Found::Free),
             Item::Other => (1, Found::Other),
             Item::Bad(fault) => (1, Found::Bad(damaged(format!("the entry at byte {place} {fault}")))),
-            Item::Set(record) => {
-                let places = self.places(folder, index, set.len())?;
-                (set.len(), self.node(set.into(), places, record).map_or_else(Found::Bad, Found::Node))
-            }
+            Item::Set(record) => (set.len(), make(self, Scanned { folder, index, set, extent }, record)?),
         };
         slots.advance(length);
         Ok(Some(found))
@@ -159,8 +201,8 @@ impl<D: Disk, F: Format> ClusterFs<D, F> {
         let mut slots = Slots::new(folder.stream, first);
         let mut listing = Listing { entries: Vec::new(), skipped: Vec::new(), next: None };
         while slots.index - first < SLOTS_PER_LISTING {
-            match self.next(folder, &mut slots) {
-                Ok(Some(Found::Node(node))) => listing.entries.push(node.entry()),
+            match self.next_as(folder, &mut slots, Self::entry_of) {
+                Ok(Some(Found::Node(entry))) => listing.entries.push(entry),
                 Ok(Some(Found::Bad(error))) => listing.skipped.push(error),
                 Ok(Some(Found::Free | Found::Other)) => {}
                 Ok(None) => return Ok(listing),
