@@ -19,11 +19,11 @@ const MAX_READ_AHEAD: u64 = 64 << 10;
 /// The most that is fetched at once for a caller who wants all of it.
 const MAX_FETCH: u64 = 1 << 20;
 
-static ZEROS: [u8; PAGE_SIZE as usize] = [0; PAGE_SIZE as usize];
-
 struct Page {
-    /// `None` for a whole page of zeros, as a read-ahead finds after a folder's end. New memory costs a page fault.
-    stored: Option<Box<[u8]>>,
+    /// Without the zeros at its end, as follow a folder's last entry. New memory costs a page fault.
+    stored: Vec<u8>,
+    /// The disk's last page can be short.
+    length: usize,
     pinned: bool,
     /// If it could not be read whole: the offset of each block that it lacks, with its error once that was tried.
     missing: BTreeMap<u64, Option<Error>>,
@@ -31,19 +31,28 @@ struct Page {
 
 impl Page {
     fn new(bytes: &[u8], missing: BTreeMap<u64, Option<Error>>) -> Self {
-        // By words, since Wasm's `memcmp` takes a byte at a time.
+        // By words, since Wasm's `memcmp` takes a byte at a time. Every block size is whole lines.
         let is_zero =
-            |line: &[u8; 64]| line.as_chunks().0.iter().fold(0, |all, &word| all | u64::from_ne_bytes(word)) == 0;
-        let is_zeros = bytes.len() == ZEROS.len() && bytes.as_chunks().0.iter().all(is_zero);
-        Self { stored: (!is_zeros).then(|| bytes.into()), pinned: false, missing }
+            |line: &&[u8; 64]| line.as_chunks().0.iter().fold(0, |all, &word| all | u64::from_ne_bytes(word)) == 0;
+        let zeros = bytes.as_rchunks().1.iter().rev().take_while(is_zero).count() * 64;
+        Self { stored: bytes[..bytes.len() - zeros].into(), length: bytes.len(), pinned: false, missing }
     }
 
-    fn bytes(&self) -> &[u8] {
-        self.stored.as_deref().unwrap_or(&ZEROS)
+    fn read(&self, start: usize, buffer: &mut [u8]) {
+        let stored = self.stored.get(start..).unwrap_or_default();
+        let (known, zeros) = buffer.split_at_mut(stored.len().min(buffer.len()));
+        known.copy_from_slice(&stored[..known.len()]);
+        if !zeros.is_empty() {
+            zeros.fill(0);
+        }
     }
 
     fn bytes_mut(&mut self) -> &mut [u8] {
-        self.stored.get_or_insert_with(|| ZEROS.as_slice().into())
+        if self.stored.len() < self.length {
+            self.stored.reserve_exact(self.length - self.stored.len());
+            self.stored.resize(self.length, 0);
+        }
+        &mut self.stored
     }
 }
 
@@ -115,8 +124,7 @@ impl<D: Disk> PageCache<D> {
         while !buffer.is_empty() {
             let length = buffer.len().min((PAGE_SIZE - offset % PAGE_SIZE) as usize);
             let ahead = ahead.min((offset - offset % PAGE_SIZE).saturating_add(MAX_READ_AHEAD)).max(end);
-            let page = self.page_with(offset, length, ahead)?;
-            buffer[..length].copy_from_slice(&page.bytes()[(offset % PAGE_SIZE) as usize..][..length]);
+            self.page_with(offset, length, ahead)?.read((offset % PAGE_SIZE) as usize, &mut buffer[..length]);
             buffer = &mut buffer[length..];
             offset += length as u64;
         }
@@ -158,8 +166,8 @@ impl<D: Disk> PageCache<D> {
     }
 
     /// A page's bytes, if it is cached. Blocks that could not be read are zeros.
-    pub fn page(&self, number: u64) -> Option<&[u8]> {
-        self.pages.get(&number).map(Page::bytes)
+    pub fn page(&mut self, number: u64) -> Option<&[u8]> {
+        self.pages.get_mut(&number).map(|page| &*page.bytes_mut())
     }
 
     /// Keeps a cached page from being evicted, or lets it go again.
@@ -176,16 +184,14 @@ impl<D: Disk> PageCache<D> {
         for number in first..range.end.div_ceil(PAGE_SIZE) {
             let Some(page) = self.pages.get_mut(&number) else { continue };
             let start = range.start.saturating_sub(number * PAGE_SIZE) as usize;
-            let end = (range.end - number * PAGE_SIZE).min(page.bytes().len() as u64) as usize;
-            if let Some(stored) = &mut page.stored {
-                stored[start..end].fill(0);
-            }
+            let end = (range.end - number * PAGE_SIZE).min(page.stored.len() as u64) as usize;
+            page.stored[start.min(end)..end].fill(0);
             page.missing.retain(|block, _| !range.contains(block));
         }
         // The first page is about to be used, and need not be read back.
         let covers_first = range.start.is_multiple_of(PAGE_SIZE) && range.end - range.start >= PAGE_SIZE;
         if covers_first && !self.pages.contains_key(&first) {
-            self.insert(first, &ZEROS, BTreeMap::new());
+            self.insert(first, &[0; PAGE_SIZE as usize], BTreeMap::new());
         }
     }
 
