@@ -53,6 +53,7 @@ mod merging;
 mod model;
 mod mutations;
 mod names;
+mod page_cache;
 mod power_cut;
 mod raw;
 mod read_only_mutations;
