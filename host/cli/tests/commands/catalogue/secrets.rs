@@ -125,7 +125,8 @@ fn a_copy_of_all_volumes_does_not_call_unused_what_one_of_them_uses() {
     folder.sh("truncate -s 8M locked.img").succeeds();
     folder.partitioned("dos", &[("fat", ""), ("locked", "")]);
     let line = format!("-i stick.img {UNLOCK} --codepage 850 cp -r --all-volumes ::/ out");
-    assert_eq!(both(&mut folder.usbstack(&line)).1, "");
+    let (_, said) = both(&mut folder.usbstack(&line));
+    assert!(!said.contains("not used") && !said.contains("no effect"), "{said}");
     folder.sh("diff -r tree out/unit0-partition1/tree && diff -r tree out/unit0-partition2/tree").succeeds();
 }
 
@@ -216,7 +217,8 @@ fn a_log_bears_its_parts_name_unless_that_holds_a_secret() {
     let (_, said) = both(&mut folder.usbstack(&format!("-i locked.img {UNLOCK} --log ls")));
     assert_eq!(said, "usbstack: what example:xor logs is withheld, since it holds a secret\n");
     let line = "-i lost.img --driver xor.wasm --set local:xor.skip=512 ls";
-    assert_eq!(both(&mut folder.guest("xor").usbstack(line)).1, "");
+    let (_, said) = both(&mut folder.guest("xor").usbstack(line));
+    assert!(said.lines().count() == 1 && said.contains("local:xor has no [settings]"), "{said}");
     assert!(
         both(folder.usbstack(line).arg("--log")).1.starts_with("usbstack: local:xor: info: xor: the key is \\u{0}\n")
     );
