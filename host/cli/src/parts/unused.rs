@@ -27,7 +27,7 @@ pub fn why(driver: &Driver, text: &Text, parts: &[Part], was_asked: bool) -> Str
         }
         (Kind::FileSystem | Kind::BlockLayer, false) => ASKED_LAST.into(),
         (Kind::FileSystem | Kind::BlockLayer, true) if was_asked => {
-            "its signature matched, but it did not open the volume; see `usbstack info`".into()
+            "its signature matched, but it did not take the volume; see `usbstack info`".into()
         }
         (Kind::FileSystem | Kind::BlockLayer, true) => {
             format!("{}; `usbstack info` shows the volumes, and --partition picks one", no_volume_came(driver))

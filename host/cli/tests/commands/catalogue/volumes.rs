@@ -169,7 +169,7 @@ fn a_driver_that_is_not_used_is_told_why() {
         assert!(both(&mut folder.usbstack(line)).1.contains(reason), "{line}");
     }
     let (_, said) = both(&mut folder.usbstack("-i fat.img --driver shy.wasm --set example:shy.fail=refuse ls"));
-    assert!(said.contains("example:shy is not used: its signature matched, but it did not open the volume"), "{said}");
+    assert!(said.contains("example:shy is not used: its signature matched, but it did not take the volume"), "{said}");
 }
 
 #[test]
